@@ -1,0 +1,1 @@
+"""Online robot relocalization for ROS 2."""

@@ -1,0 +1,1 @@
+"""Maps: reading, preparing and caching."""

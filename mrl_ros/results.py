@@ -1,0 +1,77 @@
+"""What the stages hand to each other. Covariances are 6x6 in ROS order, along the map's axes."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from mrl_ros.geometry import Array, Transform
+
+
+class Status(Enum):
+    LOST = "lost"
+    AMBIGUOUS = "ambiguous"
+    LOCALIZED = "localized"
+
+
+@dataclass(frozen=True)
+class Hint:
+    """The robot is within `radius` metres of this point of the map."""
+
+    x: float
+    y: float
+    radius: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """Which frame was searched for, in which map, and where in it."""
+
+    stamp_ns: int
+    frame_id: str
+    map_id: str
+    hint: Hint | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    search: Search
+    T_map_base: Transform  # N x 4 x 4 rough poses, best first; N may be 0
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    T_map_base: Transform
+    covariance: Array
+    evidence: float  # log-likelihood of the frame at this pose, against a place that is not on the map
+    fit: float  # share of the frame that the map explains
+    conflict: float  # share of the frame that the map rules out
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    search: Search
+    matches: tuple[Match, ...]  # distinct places, best first; may be empty
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    T_map_base: Transform
+    covariance: Array
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """All that is known at the frame named by `stamp_ns` and `frame_id`."""
+
+    stamp_ns: int
+    frame_id: str
+    map_id: str
+    status: Status
+    confidence: float  # the probability that the best hypothesis is right
+    reason: str
+    hypotheses: tuple[Hypothesis, ...]  # best first; empty when there is no guess
+    T_odom_base: Transform  # the robot's odometry, or the sensor's own where it has none
+    coasting: bool = False  # localized on odometry, as the sensor says little
+    ok: bool = False  # localized, and no jump in the last second
+    wants_search: bool = True
+    hint: Hint | None = None  # where the wanted search should look
