@@ -1,0 +1,26 @@
+IN_VENV := . .venv/bin/activate &&
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: setup test demo lint clean
+
+# Messages are rebuilt only when a definition has changed.
+setup: .venv/installed
+	@$(IN_VENV) python tools/build_messages.py
+
+.venv/installed: setup.py requirements.txt tools/make_venv.sh
+	tools/make_venv.sh
+	@touch $@
+
+test: setup
+	$(IN_VENV) pytest
+
+demo: setup
+	$(IN_VENV) mrl demo
+
+lint: setup
+	$(IN_VENV) ruff check && ruff format --check
+	$(IN_VENV) mypy
+	$(IN_VENV) lint-imports
+
+clean:
+	rm -rf .venv mrl_ros.egg-info

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.20)
+project(mrl_ros_msgs)
+
+set(message_dependencies builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs)
+foreach(package ament_cmake rosidl_default_generators ${message_dependencies})
+  find_package(${package} REQUIRED)
+endforeach()
+
+file(GLOB definitions RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES ${message_dependencies})
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,20 @@
+# The rclpy wheels export folders of the machine that built them, and CMake refuses a target that names a missing path.
+function(prune_property target property)
+  get_property(entries TARGET ${target} PROPERTY ${property})
+  foreach(entry ${entries})
+    if(IS_ABSOLUTE "${entry}" AND NOT EXISTS "${entry}")
+      list(REMOVE_ITEM entries "${entry}")
+      set_property(TARGET ${target} PROPERTY ${property} ${entries})
+    endif()
+  endforeach()
+endfunction()
+
+function(prune_imported_targets)
+  get_property(imported DIRECTORY PROPERTY IMPORTED_TARGETS)
+  foreach(target ${imported})
+    prune_property(${target} INTERFACE_INCLUDE_DIRECTORIES)
+    prune_property(${target} INTERFACE_LINK_LIBRARIES)
+  endforeach()
+endfunction()
+
+cmake_language(DEFER CALL prune_imported_targets)
