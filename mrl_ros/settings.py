@@ -1,14 +1,33 @@
 """Every setting, once. ROS parameters, the YAML file and the reference page are derived from this model."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def _names(value: object) -> object:
+    """ROS parameter files cannot hold an empty list, so text with commas serves as a list too."""
+    names = value.split(",") if isinstance(value, str) else value
+    return [name for name in names if str(name).strip()] if isinstance(names, list) else names
 
-    global_frame_id: str = Field("map", description="The map's frame.")
-    odom_frame_id: str = Field("odom", description="The odometry frame.")
-    base_frame_id: str = Field("base_link", description="The robot's frame, whose pose is reported.")
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+FrameName = Annotated[str, Field(min_length=1), AfterValidator(lambda name: name.lstrip("/"))]
+
+
+class SettingsModel(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+class Settings(SettingsModel):
+    global_frame_id: FrameName = Field("map", description="The map's frame.")
+    odom_frame_id: FrameName = Field("odom", description="The odometry frame.")
+    base_frame_id: FrameName = Field("base_link", description="The robot's frame, whose pose is reported.")
+    transform_tolerance: float = Field(
+        1.0, ge=0, description="Seconds that a frame may wait for its transforms, and that `map → odom` is dated ahead."
+    )
 
     auto_relocalize: bool = Field(True, description="Search the map unasked. If false, only when a service asks.")
     check_period: float = Field(2.0, gt=0, description="Seconds between whole-map checks while localized.")
@@ -17,3 +36,36 @@ class Settings(BaseModel):
         0.5, gt=0, description="Metres of position uncertainty (one sigma) at which a tracked robot is lost."
     )
     random_seed: int = Field(0, description="Seeds the particles. Negative for a new seed at each start.")
+
+
+class InitialPose(SettingsModel):
+    x: float = Field(0.0, description="Metres.")
+    y: float = Field(0.0, description="Metres.")
+    yaw: float = Field(0.0, description="Radians.")
+
+
+class MclSettings(Settings):
+    """What the `mcl` node adds."""
+
+    scan_topic: str = Field("", description="The one sensor topic to use. Empty: find the sensors by type.")
+    sensor_topics: Names = Field((), description="Several sensor topics, in place of `scan_topic`.")
+    reliable_topics: Names = Field((), description="Sensor topics to take reliably. The rest are best effort.")
+    odom_topic: str = Field("odom", description="Odometry messages, used only if tf has no odometry. Empty: none.")
+
+    tf_broadcast: bool = Field(True, description="Publish `map → odom`.")
+    publish_best_guess: bool = Field(False, description="Publish `map → odom` even when not `localized`.")
+    publish_odom_tf: bool = Field(False, description="Publish `odom → base` too, for a robot that does not.")
+
+    set_initial_pose: bool = Field(False, description="Start from `initial_pose`, if the sensor agrees with it.")
+    initial_pose: InitialPose = InitialPose()
+    initialize_at_saved_pose: bool = Field(True, description="Start from the saved pose, if the sensor agrees with it.")
+    save_pose_rate: float = Field(0.5, description="How often the pose is saved, in Hz. 0 or less: never.")
+    saved_pose_filepath: str = Field(
+        "", description="Where the pose is saved. Empty: in the cache folder, under the ROS domain and namespace."
+    )
+
+
+class MapServerSettings(SettingsModel):
+    yaml_filename: str = Field("", description="The map's file. Setting it switches the map.")
+    topic_name: str = Field("map", description="Where the grid is published, or taken from if there is no file.")
+    frame_id: FrameName = Field("map", description="The map's frame.")

@@ -1,0 +1,5 @@
+# Which frame is searched for, in which map, and where in it.
+
+std_msgs/Header header  # the sensor frame's
+string map_id
+float64[] hint          # x, y and radius; empty for the whole map
