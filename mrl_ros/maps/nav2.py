@@ -1,0 +1,166 @@
+"""Reads a Nav2 map, a YAML file and its image, to the cells that Nav2's map server (Jazzy and later) gives."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import yaml
+from PIL import Image
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from mrl_ros.errors import InputError
+from mrl_ros.files import expanded
+from mrl_ros.geometry import Array
+from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
+
+MAX_CELLS = 200_000_000
+MAX_YAML_BYTES = 100_000
+UNKNOWN_GREY = 205  # what map savers write for unknown
+
+Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below MAX_CELLS
+
+
+class MissingMapError(InputError):
+    """The YAML file is not there."""
+
+
+class MapMetadataError(InputError):
+    """The YAML file does not describe a map."""
+
+
+class MapImageError(InputError):
+    """The image is missing, unreadable or too large."""
+
+
+class Metadata(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
+
+    image: str = Field(min_length=1, examples=["map.pgm"])
+    resolution: float = Field(gt=0, examples=["0.05"])
+    origin: tuple[float, float, float] = Field(examples=["[-10.0, -10.0, 0.0]"])
+    negate: int | bool = Field(examples=["0"])
+    occupied_thresh: float = Field(examples=["0.65"])
+    free_thresh: float = Field(examples=["0.196"])
+    mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = Field(
+        default="trinary", examples=["trinary"]
+    )
+
+
+def read_grid(path: str | Path) -> Grid:
+    metadata = _read_metadata(expanded(path))
+    grey, transparent = _read_image(image_path(path))
+    values = _cell_values(metadata)
+    cells = np.array(grey.point(values.view(np.uint8).tolist())).view(np.int8)
+    if transparent is not None and metadata.mode != "raw":
+        cells[transparent] = UNKNOWN
+
+    unexplored = None
+    unknown_grey = 255 - UNKNOWN_GREY if metadata.negate else UNKNOWN_GREY
+    if values[unknown_grey] == FREE:
+        free = cells == FREE
+        suspect = free & (np.asarray(grey) == unknown_grey)
+        if 0 < np.count_nonzero(suspect) < np.count_nonzero(free):  # a floor drawn all in that grey is a floor
+            unexplored = suspect
+    return Grid(cells, metadata.resolution, metadata.origin, unexplored)
+
+
+def image_path(path: str | Path) -> Path:
+    """The image that a map's YAML file names."""
+    path = expanded(path)
+    return path.parent / expanded(_read_metadata(path).image)
+
+
+def grid_warnings(grid: Grid) -> list[str]:
+    """What is odd about a map that loads."""
+    warnings = []
+    if abs(math.remainder(grid.origin[2], math.tau)) > 1e-6:
+        warnings.append(
+            f"The map's origin has a yaw of {grid.origin[2]:g} rad. Localization honours it, but Nav2's costmap does "
+            "not, so plans will not line up. Rotate the image and set the yaw to 0."
+        )
+    if grid.unexplored is not None:
+        share = np.count_nonzero(grid.unexplored) / grid.cells.size
+        warnings.append(
+            f"Unknown grey ({share:.1%} of the map) loads as free. It is left out of the search, but Nav2 will plan "
+            "through it. Set free_thresh to 0.196."
+        )
+    return warnings
+
+
+def _read_metadata(path: Path) -> Metadata:
+    not_a_map = f"{path} is not a map's YAML file. Give the file that holds `image`, `resolution` and `origin`."
+    try:
+        if not path.is_file():
+            raise MissingMapError(f"There is no map file {path}. Give the path of the map's YAML file.")
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise MapMetadataError(not_a_map)
+        # Every value stays text for the model to convert, so 5e-2, "0.05" and an image called 2024 all work.
+        loader = yaml.CBaseLoader(path.read_bytes())
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            raise MapMetadataError(not_a_map)
+        entries = [(str(key.value), loader.construct_object(value, deep=True)) for key, value in root.value]
+    except OSError as error:
+        raise MapMetadataError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        place = f"line {mark.line + 1}" if mark else "it"
+        raise MapMetadataError(f"{path} is not valid YAML: {error.problem}. Correct {place}.") from error
+    except yaml.YAMLError as error:
+        raise MapMetadataError(f"{path} is not UTF-8 text. Give the map's YAML file, saved as UTF-8.") from error
+
+    fields = dict(entries)
+    for key, value in entries:
+        if key in Metadata.model_fields and fields[key] != value:
+            raise MapMetadataError(f"{path} sets `{key}` twice, to {value!r} and {fields[key]!r}. Keep one.")
+    try:
+        return Metadata.model_validate(fields)
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        fault = f"has a bad `{key}`: {fields[key]!r}" if key in fields else f"has no `{key}`"
+        (example,) = Metadata.model_fields[key].examples or [""]
+        raise MapMetadataError(f"{path} {fault}. Write it like `{key}: {example}`.") from error
+
+
+def _read_image(path: Path) -> tuple[Image.Image, Array | None]:
+    """The image in 8-bit grey, bottom row first, and where it is not opaque."""
+    try:
+        with Image.open(path) as file:
+            if file.width * file.height > MAX_CELLS:
+                raise MapImageError(
+                    f"{path} has {file.width} x {file.height} cells, over the limit of {MAX_CELLS // 10**6} million. "
+                    "Crop the map, split it, or save it at a coarser resolution."
+                )
+            image = file.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    except FileNotFoundError as error:
+        raise MapImageError(
+            f"The image {path} does not exist. Put it there, or correct `image` in the YAML."
+        ) from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise MapImageError(f"Cannot read the image {path}: {error}. Save it again as PGM or PNG.") from error
+
+    if image.mode.startswith("I"):  # 16 bits, which Pillow would clip and not scale
+        return Image.fromarray((np.asarray(image) // 257).astype(np.uint8)), None
+    if "transparency" in image.info or image.mode in ("LA", "PA", "RGBA"):
+        image = image.convert("RGBA")
+        return image.convert("L"), np.asarray(image.getchannel("A")) < 255
+    return image.convert("L"), None
+
+
+def _cell_values(metadata: Metadata) -> Array:
+    """The cell for each of the 256 greys. In float32, as in Nav2, so that a grey on a threshold falls the same way."""
+    greys = np.arange(256, dtype=np.float32)
+    if metadata.mode == "raw":
+        return np.where(greys <= OCCUPIED, greys, UNKNOWN).astype(np.int8)
+    brightness = greys / np.float32(255)
+    occupancy = brightness if metadata.negate else 1 - brightness
+    free, occupied = np.float32(metadata.free_thresh), np.float32(metadata.occupied_thresh)
+    values = np.full(256, UNKNOWN, np.int8)
+    if metadata.mode == "scale":
+        between = (free < occupancy) & (occupancy < occupied)
+        span = np.float32(metadata.occupied_thresh - metadata.free_thresh)
+        values[between] = np.floor((occupancy[between] - free) / span * np.float32(100) + 0.5)
+    values[occupancy >= occupied] = OCCUPIED
+    values[occupancy <= free] = FREE
+    return values

@@ -1,0 +1,1 @@
+"""ROS messages and bags to frames, written once for rclpy and rosbags."""

@@ -1,0 +1,68 @@
+"""What is wrong with a robot's set-up, in the words that the nodes log and `mrl doctor` prints."""
+
+from dataclasses import dataclass
+
+from mrl_ros.messages.transforms import OutOfTimeError, TransformBuffer
+from mrl_ros.settings import Settings
+
+
+@dataclass(frozen=True)
+class Finding:
+    key: str  # the same whenever this fault is found, so that it can be told once
+    cause: str
+    fix: str
+    blocking: bool = True  # false if localization goes on in spite of it
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}"
+
+
+def no_mounting(frame_id: str, buffer: TransformBuffer, settings: Settings) -> Finding:
+    key, base = f"mounting:{frame_id}", settings.base_frame_id
+    if not frame_id:
+        return Finding(key, "The sensor's messages have an empty frame_id.", "Set the driver's frame_id parameter.")
+    fix = "Publish the mounting on /tf_static (robot_state_publisher or static_transform_publisher), and record it"
+    world = (settings.global_frame_id, settings.odom_frame_id)
+    if others := [frame for frame in buffer.ancestors(frame_id) if frame not in world]:
+        fix += f", or set base_frame_id to a frame that the sensor hangs from: {_listed(others)}"
+    return Finding(key, f"No transform links the sensor's frame '{frame_id}' to the base frame '{base}'.", f"{fix}.")
+
+
+def no_odometry(buffer: TransformBuffer, settings: Settings) -> Finding:
+    odom, base = settings.odom_frame_id, settings.base_frame_id
+    fix = "If the robot has odometry, publish it on /tf or as nav_msgs/Odometry"
+    if others := [f for f in buffer.ancestors(base) + buffer.odometry_frames() if f != settings.global_frame_id]:
+        fix += f", or set odom_frame_id to its frame (seen: {_listed(others)})"
+    cause = f"There is no odometry from '{odom}' to '{base}', so motion is taken from the sensor alone."
+    return Finding("odometry", cause, f"{fix}.", blocking=False)
+
+
+def out_of_time(frame_id: str, error: OutOfTimeError) -> Finding:
+    return Finding(
+        f"time:{frame_id}",
+        f"Messages from '{frame_id}' are stamped {error.offset} transform {error.link}, and are skipped.",
+        "Check that this transform is still published, that all computers' clocks agree (chrony), and that "
+        "use_sim_time is the same on every node.",
+    )
+
+
+def malformed(frame_id: str, cause: str) -> Finding:
+    return Finding(
+        f"malformed:{frame_id}",
+        f"A message from '{frame_id}' is skipped: {cause}.",
+        "If this happens often, check the sensor's driver.",
+        blocking=False,
+    )
+
+
+def time_jumped(seconds: float) -> Finding:
+    return Finding(
+        "jump",
+        f"Time jumped back by {seconds:.1f} s, so the motion before it is forgotten.",
+        "That is normal for a looping bag or a restarted simulator; on a robot, set the clock before starting.",
+        blocking=False,
+    )
+
+
+def _listed(frames: list[str]) -> str:
+    return ", ".join(f"'{frame}'" for frame in dict.fromkeys(frames))

@@ -1,0 +1,141 @@
+"""Pairs sensor messages with their transforms. Bags and live nodes both go through it."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import SECOND, Frame
+from mrl_ros.geometry import Transform
+from mrl_ros.messages import findings
+from mrl_ros.messages.basics import Message, frame_name, stamp_ns
+from mrl_ros.messages.findings import Finding
+from mrl_ros.messages.history import JUMP_NS
+from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.transforms import DisconnectedError, OutOfTimeError, TransformBuffer
+from mrl_ros.settings import Settings
+
+MAX_RATE = 100  # Hz; bounds the queue of a sensor whose stamps stand still
+NEAR_NS = SECOND // 8  # odometry that begins or ends this close to a frame is good enough for it
+
+
+class Reading(NamedTuple):
+    frame: Frame
+    T_odom_base: Transform | None  # None where there is no odometry
+
+
+class Skipped(NamedTuple):
+    stamp_ns: int
+    finding: Finding
+
+
+class _Held(NamedTuple):
+    number: int
+    stamp_ns: int
+    type_name: str
+    message: Message
+
+
+@dataclass
+class _Sensor:
+    newest_ns: int
+    queue: deque[_Held] = field(default_factory=deque)
+
+
+class Intake:
+    """Holds a message until its transforms are in, or until its sensor has sent one that is `wait` seconds newer.
+
+    Each sensor has its own queue, so one that lacks a transform does not hold up the others.
+    """
+
+    def __init__(
+        self, buffer: TransformBuffer, settings: Settings, *, wait: float = 1.0, use_odometry: bool = True
+    ) -> None:
+        self.buffer, self.settings, self.wait, self.use_odometry = buffer, settings, wait, use_odometry
+        self.problem: Finding | None = None  # why the last message was skipped; None if it was not
+        self._findings: dict[str, Finding] = {}
+        self._sensors: dict[str, _Sensor] = {}
+        self._numbers = count()
+        self._overtaken: list[tuple[int, Reading | Skipped]] = []
+        self._has_odometry: bool | None = None  # None until that is known
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each fault met so far, once."""
+        return list(self._findings.values())
+
+    def put(self, type_name: str, message: Message) -> None:
+        stamp, frame_id = stamp_ns(message.header.stamp), frame_name(message.header.frame_id)
+        sensor = self._sensors.get(frame_id) or self._sensors.setdefault(frame_id, _Sensor(stamp))
+        if stamp < sensor.newest_ns - JUMP_NS:
+            jump = self._note(findings.time_jumped((sensor.newest_ns - stamp) / SECOND))
+            self._overtaken += [(held.number, Skipped(held.stamp_ns, jump)) for held in sensor.queue]
+            sensor.queue.clear()
+            self.buffer.rewind(stamp)
+        sensor.newest_ns = stamp
+        sensor.queue.append(_Held(next(self._numbers), stamp, type_name, message))
+
+    def ready(self) -> list[Reading]:
+        """The frames whose transforms are in. Call it after each sensor, tf or odometry message."""
+        return [outcome for outcome in self.settle() if isinstance(outcome, Reading)]
+
+    def settle(self, *, final: bool = False) -> list[Reading | Skipped]:
+        """What became of the messages that need wait no longer, in order of arrival. `final` ends all waiting."""
+        settled, self._overtaken = self._overtaken, []
+        for frame_id, sensor in self._sensors.items():
+            queue = sensor.queue
+            while queue:
+                waited = max((sensor.newest_ns - queue[0].stamp_ns) / SECOND, (len(queue) - 1) / MAX_RATE)
+                outcome = self._resolve(frame_id, queue[0], overdue=final or waited >= self.wait)
+                if outcome is None:
+                    break
+                self.problem = outcome.finding if isinstance(outcome, Skipped) else None
+                settled.append((queue.popleft().number, outcome))
+        return [outcome for _, outcome in sorted(settled)]
+
+    def _resolve(self, frame_id: str, held: _Held, overdue: bool) -> Reading | Skipped | None:
+        try:
+            T_base_sensor = self._lookup(self.settings.base_frame_id, frame_id, held.stamp_ns, overdue)
+            T_odom_base = self._odometry(held.stamp_ns, overdue) if self.use_odometry else None
+        except DisconnectedError:
+            if not overdue:
+                return None
+            return Skipped(held.stamp_ns, self._note(findings.no_mounting(frame_id, self.buffer, self.settings)))
+        except OutOfTimeError as error:
+            return Skipped(held.stamp_ns, self._note(findings.out_of_time(frame_id, error))) if overdue else None
+        try:
+            return Reading(DECODERS[held.type_name](held.message, T_base_sensor), T_odom_base)
+        except InputError as error:
+            return Skipped(held.stamp_ns, self._note(findings.malformed(frame_id, str(error))))
+
+    def _odometry(self, stamp: int, overdue: bool) -> Transform | None:
+        """None if there is no odometry, or none yet. Odometry that exists but is out of time is an error."""
+        try:
+            T_odom_base = self._lookup(self.settings.odom_frame_id, self.settings.base_frame_id, stamp, overdue)
+        except DisconnectedError:
+            if self._has_odometry is not False:
+                if not overdue:
+                    raise
+                self._has_odometry = False
+                self._note(findings.no_odometry(self.buffer, self.settings))
+            return None
+        except OutOfTimeError as error:
+            if not self._has_odometry and -self.wait * SECOND <= error.ahead_ns < 0:
+                return None
+            raise
+        self._has_odometry = True
+        self._findings.pop("odometry", None)
+        return T_odom_base
+
+    def _lookup(self, target: str, source: str, stamp: int, overdue: bool) -> Transform:
+        try:
+            return self.buffer.lookup(target, source, stamp, moving_in=self.settings.odom_frame_id)
+        except OutOfTimeError as error:
+            if abs(error.ahead_ns) > NEAR_NS or (error.ahead_ns > 0 and not overdue):
+                raise
+            return self.buffer.lookup(target, source, error.nearest_ns, moving_in=self.settings.odom_frame_id)
+
+    def _note(self, finding: Finding) -> Finding:
+        self._findings[finding.key] = finding
+        return finding

@@ -1,0 +1,87 @@
+"""A bag as the frames that a localizer takes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from mrl_ros.errors import InputError
+from mrl_ros.messages.bags import Bag
+from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, frame_name
+from mrl_ros.messages.intake import Intake, Reading, Skipped
+from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.transforms import TransformBuffer
+from mrl_ros.settings import Settings
+
+WAIT = 10.0  # seconds of the recording; unlike on a robot, waiting costs nothing
+
+
+class Playback:
+    """Yields one Reading or Skipped for each sensor message."""
+
+    def __init__(self, bag: Bag, settings: Settings, topics: Sequence[str] = (), *, use_odometry: bool = True) -> None:
+        self.bag = bag
+        self.sensor_topics = sensor_topics(bag, topics)
+        self.intake = Intake(TransformBuffer(), settings, wait=WAIT, use_odometry=use_odometry)
+
+    def __len__(self) -> int:
+        return self.bag.count(self.sensor_topics)
+
+    def __iter__(self) -> Iterator[Reading | Skipped]:
+        bag, intake = self.bag, self.intake
+        tf = tf_topics(bag, self.sensor_topics)
+        # A recorder may get the latched transforms long after the first scan. Reversed, the earliest values stay.
+        for record in reversed(list(bag.messages([topic for topic in tf if is_static(topic)]))):
+            intake.buffer.add(record.message, static=True)
+
+        odometry = odometry_topics(bag, self.sensor_topics, intake.settings)[:1] if intake.use_odometry else []
+        for topic, type_name, _, message in bag.messages([*self.sensor_topics, *tf, *odometry]):
+            if type_name == TF_TYPE:
+                intake.buffer.add(message, is_static(topic))
+            elif type_name == ODOMETRY_TYPE:
+                intake.buffer.add_odometry(message)
+            else:
+                intake.put(type_name, message)
+            yield from intake.settle()
+        yield from intake.settle(final=True)
+
+
+def is_static(tf_topic: str) -> bool:
+    return tf_topic.endswith("tf_static")
+
+
+def sensor_topics(bag: Bag, wanted: Sequence[str] = ()) -> list[str]:
+    """The bag's names for the wanted topics, or for all that a decoder exists for."""
+    found = {topic.lstrip("/"): topic for topic in bag.topics(*DECODERS)}
+    if not found:
+        raise InputError(
+            f"The bag {bag.path} holds no {' or '.join(DECODERS)} messages (its topics: "
+            f"{', '.join(bag.topics()) or 'none'}). Record the sensor's topic too."
+        )
+    for topic in wanted:
+        if topic.lstrip("/") not in found:
+            raise InputError(
+                f"The bag {bag.path} has no sensor messages on {topic}. Choose from {', '.join(found.values())}."
+            )
+    return sorted({found[topic.lstrip("/")] for topic in wanted} or found.values())
+
+
+def tf_topics(bag: Bag, sensors: Sequence[str]) -> list[str]:
+    """Leaves out the tf of other robots, which may use the same frame names, and simulators' true poses."""
+    named = [topic for topic in bag.topics(TF_TYPE) if topic.rpartition("/")[2] in ("tf", "tf_static")]
+    return [topic for topic in named if _depth_shared(topic, sensors) >= 0] or named or bag.topics(TF_TYPE)
+
+
+def odometry_topics(bag: Bag, sensors: Sequence[str], settings: Settings) -> list[str]:
+    """Likeliest first. Only one may be used, as two estimates of the same motion do not mix."""
+
+    def rank(topic: str) -> tuple[bool, int, bool]:
+        first = next(bag.messages([topic]), None)
+        in_frame = first is not None and frame_name(first.message.header.frame_id) == settings.odom_frame_id
+        return in_frame, _depth_shared(topic, sensors), topic.endswith("odom")
+
+    return sorted(bag.topics(ODOMETRY_TYPE), key=rank, reverse=True)
+
+
+def _depth_shared(topic: str, sensors: Sequence[str]) -> int:
+    """The depth of the topic's namespace if a sensor is inside it, else -1."""
+    namespace = PurePosixPath("/", topic).parent
+    return len(namespace.parts) if any(PurePosixPath("/", s).is_relative_to(namespace) for s in sensors) else -1

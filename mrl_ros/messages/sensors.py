@@ -1,0 +1,39 @@
+"""Sensor messages to frames."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import Frame, LaserFrame
+from mrl_ros.geometry import Transform
+from mrl_ros.messages.basics import Message, frame_name, stamp_ns
+
+SCAN_TYPE = "sensor_msgs/msg/LaserScan"
+MAX_SWEEP = 2 * math.tau  # some spinning lasers overlap a little; a sweep in degrees is far beyond this
+
+
+def decode_scan(scan: Message, T_base_sensor: Transform) -> LaserFrame:
+    ranges = np.asarray(scan.ranges, np.float32)
+    start, step = float(scan.angle_min), float(scan.angle_increment)
+    if len(ranges) == 0:
+        raise InputError("it has no beams")
+    if not (math.isfinite(start) and 0 < abs(step) * len(ranges) <= MAX_SWEEP):
+        raise InputError(f"angle_min {start:g} and angle_increment {step:g} are no sweep of {len(ranges)} beams")
+
+    # Drivers say "no return" with 0, NaN, infinity or range_max itself, and some leave the limits at 0.
+    near = np.float32(scan.range_min if 0 < scan.range_min < math.inf else 0)
+    far = np.float32(scan.range_max if scan.range_max > near else math.inf)
+    hit = (ranges >= near if near else ranges > 0) & (ranges < far)
+    return LaserFrame(
+        stamp_ns(scan.header.stamp),
+        frame_name(scan.header.frame_id),
+        T_base_sensor,
+        angles=start + step * np.arange(len(ranges), dtype=np.float64),
+        ranges=np.where(hit, ranges, np.float32("nan")).astype(np.float64),
+    )
+
+
+# A decoder raises InputError, with the bare cause, for a malformed message.
+DECODERS: dict[str, Callable[[Message, Transform], Frame]] = {SCAN_TYPE: decode_scan}

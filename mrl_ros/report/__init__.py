@@ -1,0 +1,1 @@
+"""Results as tables, scores, pictures and a web page."""
