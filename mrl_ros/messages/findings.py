@@ -55,6 +55,15 @@ def malformed(frame_id: str, cause: str) -> Finding:
     )
 
 
+def copied(topic: str, original: str) -> Finding:
+    return Finding(
+        f"copy:{original}",
+        f"{topic} repeats the messages of {original}. Each is used once, from the topic that brings it first.",
+        "To choose, name one topic (--topic, or the scan_topic parameter).",
+        blocking=False,
+    )
+
+
 def time_jumped(seconds: float) -> Finding:
     return Finding(
         "jump",

@@ -41,6 +41,7 @@ class _Held(NamedTuple):
 class _Sensor:
     newest_ns: int
     queue: deque[_Held] = field(default_factory=deque)
+    recent: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=20))  # stamps and topics
 
 
 class Intake:
@@ -65,9 +66,18 @@ class Intake:
         """Each fault met so far, once."""
         return list(self._findings.values())
 
-    def put(self, type_name: str, message: Message) -> None:
+    @property
+    def waiting(self) -> bool:
+        return any(sensor.queue for sensor in self._sensors.values())
+
+    def put(self, type_name: str, message: Message, topic: str = "") -> None:
+        """A copy of a message that came on another topic, as a filter makes, is dropped."""
         stamp, frame_id = stamp_ns(message.header.stamp), frame_name(message.header.frame_id)
         sensor = self._sensors.get(frame_id) or self._sensors.setdefault(frame_id, _Sensor(stamp))
+        if original := next((seen for at, seen in sensor.recent if at == stamp and seen != topic), None):
+            self._note(findings.copied(topic, original))
+            return
+        sensor.recent.append((stamp, topic))
         if stamp < sensor.newest_ns - JUMP_NS:
             jump = self._note(findings.time_jumped((sensor.newest_ns - stamp) / SECOND))
             self._overtaken += [(held.number, Skipped(held.stamp_ns, jump)) for held in sensor.queue]

@@ -15,7 +15,7 @@ WAIT = 10.0  # seconds of the recording; unlike on a robot, waiting costs nothin
 
 
 class Playback:
-    """Yields one Reading or Skipped for each sensor message."""
+    """Yields one Reading or Skipped for each sensor message, copies aside."""
 
     def __init__(self, bag: Bag, settings: Settings, topics: Sequence[str] = (), *, use_odometry: bool = True) -> None:
         self.bag = bag
@@ -39,7 +39,7 @@ class Playback:
             elif type_name == ODOMETRY_TYPE:
                 intake.buffer.add_odometry(message)
             else:
-                intake.put(type_name, message)
+                intake.put(type_name, message, topic)
             yield from intake.settle()
         yield from intake.settle(final=True)
 

@@ -1,0 +1,1 @@
+"""A seeded simulated robot, for the demo, the tests and the benchmarks."""
