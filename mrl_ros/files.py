@@ -1,4 +1,4 @@
-"""Users' paths, and writing files so that they are whole or untouched."""
+"""Reading users' files, and writing files so that they are whole or untouched."""
 
 import os
 import shutil
@@ -6,6 +6,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from mrl_ros.errors import InputError
 
@@ -13,6 +16,37 @@ from mrl_ros.errors import InputError
 def expanded(path: str | Path) -> Path:
     """With a leading `~/` as the home folder, which no shell has seen to in a YAML file or a parameter."""
     return Path(path).expanduser() if str(path).startswith("~/") else Path(path)
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.") from error
+
+
+def read_yaml(path: Path) -> Any:
+    """Every value stays text, for a typed model to convert: 5e-2, "0.05" and a file called 2024 all come out right."""
+    try:
+        return yaml.load("\n".join(read_lines(path)), _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        place = f"line {mark.line + 1}" if mark else "it"
+        raise InputError(f"{path} is not valid YAML: {error.problem}. Correct {place}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not text. Check that it is the right file, and save it as UTF-8.") from error
+
+
+class _TextLoader(yaml.CBaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuses a key with two values, as YAML libraries differ on which one wins."""
+        mapping = super().construct_mapping(node, deep)
+        for key, value in node.value:
+            if self.construct_object(value, deep) != mapping[key.value]:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is set twice", problem_mark=key.start_mark)
+        return mapping
 
 
 @contextmanager
@@ -37,6 +71,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
+        if error.filename is not None and str(error.filename) not in (str(temporary), str(target)):
+            raise  # about some other file that the block used
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. Choose a writable folder that exists and has room."
         ) from error

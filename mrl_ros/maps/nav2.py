@@ -1,16 +1,16 @@
 """Reads a Nav2 map, a YAML file and its image, to the cells that Nav2's map server (Jazzy and later) gives."""
 
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mrl_ros.errors import InputError
-from mrl_ros.files import expanded
+from mrl_ros.files import expanded, read_yaml
 from mrl_ros.geometry import Array
 from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
 
@@ -74,6 +74,11 @@ def image_path(path: str | Path) -> Path:
 def grid_warnings(grid: Grid) -> list[str]:
     """What is odd about a map that loads."""
     warnings = []
+    for name, cells in (("free", grid.free()), ("occupied", grid.cells == OCCUPIED)):
+        if not cells.any():
+            warnings.append(
+                f"The map has no {name} cells, so no robot can be found in it. Check negate and the thresholds."
+            )
     if abs(math.remainder(grid.origin[2], math.tau)) > 1e-6:
         warnings.append(
             f"The map's origin has a yaw of {grid.origin[2]:g} rad. Localization honours it, but Nav2's costmap does "
@@ -89,31 +94,16 @@ def grid_warnings(grid: Grid) -> list[str]:
 
 
 def _read_metadata(path: Path) -> Metadata:
-    not_a_map = f"{path} is not a map's YAML file. Give the file that holds `image`, `resolution` and `origin`."
+    if not os.access(path, os.F_OK):
+        raise MissingMapError(f"There is no map file {path}. Give the path of the map's YAML file.")
     try:
-        if not path.is_file():
-            raise MissingMapError(f"There is no map file {path}. Give the path of the map's YAML file.")
-        if path.stat().st_size > MAX_YAML_BYTES:
-            raise MapMetadataError(not_a_map)
-        # Every value stays text for the model to convert, so 5e-2, "0.05" and an image called 2024 all work.
-        loader = yaml.CBaseLoader(path.read_bytes())
-        root = loader.get_single_node()
-        if not isinstance(root, yaml.MappingNode):
-            raise MapMetadataError(not_a_map)
-        entries = [(str(key.value), loader.construct_object(value, deep=True)) for key, value in root.value]
-    except OSError as error:
-        raise MapMetadataError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
-        place = f"line {mark.line + 1}" if mark else "it"
-        raise MapMetadataError(f"{path} is not valid YAML: {error.problem}. Correct {place}.") from error
-    except yaml.YAMLError as error:
-        raise MapMetadataError(f"{path} is not UTF-8 text. Give the map's YAML file, saved as UTF-8.") from error
-
-    fields = dict(entries)
-    for key, value in entries:
-        if key in Metadata.model_fields and fields[key] != value:
-            raise MapMetadataError(f"{path} sets `{key}` twice, to {value!r} and {fields[key]!r}. Keep one.")
+        fields = read_yaml(path) if path.is_file() and path.stat().st_size <= MAX_YAML_BYTES else None
+    except InputError as error:
+        raise MapMetadataError(str(error)) from error
+    if not isinstance(fields, dict):
+        raise MapMetadataError(
+            f"{path} is not a map's YAML file. Give the file that holds `image`, `resolution` and `origin`."
+        )
     try:
         return Metadata.model_validate(fields)
     except ValidationError as error:

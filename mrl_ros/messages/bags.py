@@ -67,6 +67,13 @@ class Bag:
         """The sensor, tf and odometry messages."""
         return self.messages(self.topics(*KNOWN_TYPES))
 
+    @property
+    def files(self) -> list[Path]:
+        """The recording, without other files that lie in its folder."""
+        if not self.path.is_dir():
+            return [self.path]
+        return [file for file in self.path.iterdir() if file.suffix in (*REPAIRS, ".zstd", ".yaml")]
+
     def topics(self, *type_names: str) -> list[str]:
         """The topics that hold messages of these types, or of any type if none is given."""
         used = [c for c in self._reader.connections if c.msgcount and (not type_names or _type_name(c) in type_names)]
@@ -113,8 +120,7 @@ class Bag:
         try:
             yield
         except Exception as error:  # damage surfaces as an error of any storage or compression library
-            files = self.path.iterdir() if self.path.is_dir() else [self.path]
-            repair = next((REPAIRS[file.suffix] for file in files if file.suffix in REPAIRS), None)
+            repair = next((REPAIRS[file.suffix] for file in self.files if file.suffix in REPAIRS), None)
             detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
             fix = f"Copy it again, or repair it with {repair}." if repair else "Copy or record it again."
             raise InputError(f"The bag {self.path} is cut off or damaged ({detail}). {fix}") from error

@@ -23,13 +23,22 @@ def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")
 
 
+def is_static(tf_topic: str) -> bool:
+    return tf_topic.endswith("tf_static")
+
+
 def pose_row(pose: Message) -> PoseRow:
     """Of a Pose or a Transform message."""
     p, q = (pose.translation, pose.rotation) if hasattr(pose, "rotation") else (pose.position, pose.orientation)
-    norm = math.hypot(q.x, q.y, q.z, q.w)
-    if not (math.isfinite(p.x + p.y + p.z + norm) and norm > 1e-6):
+    return checked_row(p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+
+
+def checked_row(x: float, y: float, z: float, qx: float, qy: float, qz: float, qw: float) -> PoseRow:
+    """With the quaternion scaled to unit length."""
+    norm = math.hypot(qx, qy, qz, qw)
+    if not (math.isfinite(x + y + z + norm) and norm > 1e-6):
         raise InputError("A pose holds NaN or an all-zero quaternion. Give finite numbers and a unit quaternion.")
-    return p.x, p.y, p.z, q.x / norm, q.y / norm, q.z / norm, q.w / norm
+    return x, y, z, qx / norm, qy / norm, qz / norm, qw / norm
 
 
 def transform_from(pose: Message) -> Transform:

@@ -41,10 +41,10 @@ class History:
         if self.stamps[index] == stamp_ns:
             return from_row(self._rows[index])
         before, after = self.stamps[index - 1 : index + 1]
-        return from_row(_between(self._rows[index - 1], self._rows[index], (stamp_ns - before) / (after - before)))
+        return from_row(between(self._rows[index - 1], self._rows[index], (stamp_ns - before) / (after - before)))
 
 
-def _between(a: PoseRow, b: PoseRow, share: float) -> PoseRow:
+def between(a: PoseRow, b: PoseRow, share: float) -> PoseRow:
     """Along the straight line and the shorter arc."""
     cos = a[3] * b[3] + a[4] * b[4] + a[5] * b[5] + a[6] * b[6]
     angle = math.acos(min(abs(cos), 1.0))

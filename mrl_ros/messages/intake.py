@@ -9,7 +9,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import Transform
 from mrl_ros.messages import findings
-from mrl_ros.messages.basics import Message, frame_name, stamp_ns
+from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.history import JUMP_NS
 from mrl_ros.messages.sensors import DECODERS
@@ -85,6 +85,15 @@ class Intake:
             self.buffer.rewind(stamp)
         sensor.newest_ns = stamp
         sensor.queue.append(_Held(next(self._numbers), stamp, type_name, message))
+
+    def take(self, topic: str, type_name: str, message: Message) -> None:
+        """Any sensor, tf or odometry message."""
+        if type_name == TF_TYPE:
+            self.buffer.add(message, is_static(topic))
+        elif type_name == ODOMETRY_TYPE:
+            self.buffer.add_odometry(message)
+        else:
+            self.put(type_name, message, topic)
 
     def ready(self) -> list[Reading]:
         """The frames whose transforms are in. Call it after each sensor, tf or odometry message."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from mrl_ros.errors import InputError
-from mrl_ros.messages.bags import Bag
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, frame_name
+from mrl_ros.messages.bags import Bag, Record
+from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, frame_name, is_static
 from mrl_ros.messages.intake import Intake, Reading, Skipped
 from mrl_ros.messages.sensors import DECODERS
 from mrl_ros.messages.transforms import TransformBuffer
@@ -26,26 +26,21 @@ class Playback:
         return self.bag.count(self.sensor_topics)
 
     def __iter__(self) -> Iterator[Reading | Skipped]:
-        bag, intake = self.bag, self.intake
-        tf = tf_topics(bag, self.sensor_topics)
-        # A recorder may get the latched transforms long after the first scan. Reversed, the earliest values stay.
-        for record in reversed(list(bag.messages([topic for topic in tf if is_static(topic)]))):
-            intake.buffer.add(record.message, static=True)
+        for record in self.records():
+            yield from self.take(record)
+        yield from self.intake.settle(final=True)
 
-        odometry = odometry_topics(bag, self.sensor_topics, intake.settings)[:1] if intake.use_odometry else []
-        for topic, type_name, _, message in bag.messages([*self.sensor_topics, *tf, *odometry]):
-            if type_name == TF_TYPE:
-                intake.buffer.add(message, is_static(topic))
-            elif type_name == ODOMETRY_TYPE:
-                intake.buffer.add_odometry(message)
-            else:
-                intake.put(type_name, message, topic)
-            yield from intake.settle()
-        yield from intake.settle(final=True)
+    def take(self, record: Record) -> list[Reading | Skipped]:
+        self.intake.take(record.topic, record.type_name, record.message)
+        return self.intake.settle()
 
-
-def is_static(tf_topic: str) -> bool:
-    return tf_topic.endswith("tf_static")
+    def records(self) -> Iterator[Record]:
+        """The messages that matter, after the static transforms, which a recorder may get long after the first scan."""
+        bag, sensors = self.bag, self.sensor_topics
+        tf = tf_topics(bag, sensors)
+        odometry = odometry_topics(bag, sensors, self.intake.settings)[:1] if self.intake.use_odometry else []
+        yield from reversed(list(bag.messages([topic for topic in tf if is_static(topic)])))  # the earliest value stays
+        yield from bag.messages([*sensors, *tf, *odometry])
 
 
 def sensor_topics(bag: Bag, wanted: Sequence[str] = ()) -> list[str]:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import singledispatch
 
 import numpy as np
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import Frame, LaserFrame
-from mrl_ros.geometry import Transform
+from mrl_ros.geometry import Array, Transform
 from mrl_ros.messages.basics import Message, frame_name, stamp_ns
 
 SCAN_TYPE = "sensor_msgs/msg/LaserScan"
@@ -37,3 +38,17 @@ def decode_scan(scan: Message, T_base_sensor: Transform) -> LaserFrame:
 
 # A decoder raises InputError, with the bare cause, for a malformed message.
 DECODERS: dict[str, Callable[[Message, Transform], Frame]] = {SCAN_TYPE: decode_scan}
+
+
+@singledispatch
+def frame_points(frame: Frame) -> Array:
+    """What the sensor saw, as rows of x, y and z in the base frame, for people to look at."""
+    return np.empty((0, 3))
+
+
+@frame_points.register
+def _scan_points(frame: LaserFrame) -> Array:
+    hit = ~np.isnan(frame.ranges)
+    flat = frame.ranges[hit, None] * np.column_stack((np.cos(frame.angles[hit]), np.sin(frame.angles[hit])))
+    points: Array = flat @ frame.T_base_sensor[:3, :2].T + frame.T_base_sensor[:3, 3]
+    return points

@@ -1,13 +1,37 @@
 """Stamped poses as text, and TUM trajectory files."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
+from typing import TypeAlias
 
+from mrl_ros.errors import InputError
+from mrl_ros.files import read_lines
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import Transform, to_row
+from mrl_ros.geometry import Transform, from_row, to_row
+
+Stamped: TypeAlias = tuple[int, Transform]  # stamp_ns and T_map_base
 
 
-def write_trajectory(path: Path, poses: Iterable[tuple[int, Transform]]) -> None:
+def read_trajectory(path: Path) -> list[Stamped]:
+    poses: list[Stamped] = []
+    for number, line in enumerate(read_lines(path), 1):
+        fields = line.partition("#")[0].replace(",", " ").split()
+        if not fields or (not poses and fields[-1] == "qw"):  # column names
+            continue
+        try:
+            poses.append((parse_stamp(fields[0]), parse_pose(fields[1:])))
+        except ValueError as error:
+            raise InputError(
+                f"{path}, line {number}: {error}. A TUM line is `stamp x y z qx qy qz qw`, with decimal points."
+            ) from error
+    if not poses:
+        raise InputError(f"{path} holds no poses. Give a TUM file, with lines of `stamp x y z qx qy qz qw`.")
+    return poses
+
+
+def write_trajectory(path: Path, poses: Iterable[Stamped]) -> None:
     with path.open("w") as file:
         for stamp_ns, T_map_base in poses:
             print(stamp_text(stamp_ns), *pose_text(T_map_base), file=file)
@@ -21,3 +45,26 @@ def stamp_text(stamp_ns: int) -> str:
 
 def pose_text(T: Transform) -> list[str]:
     return [f"{value:.6f}" for value in to_row(T)]
+
+
+def parse_number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise ValueError(f"{text[:40]!r} is not a number")
+
+
+def parse_stamp(text: str) -> int:
+    parse_number(text)
+    return round(Decimal(text) * SECOND)
+
+
+def parse_pose(fields: Sequence[str]) -> Transform:
+    if len(fields) != 7:
+        raise ValueError(f"the pose has {len(fields)} values, not 7")
+    row = [parse_number(field) for field in fields]
+    if abs(math.hypot(*row[3:]) - 1) > 0.02:
+        raise ValueError(f"{' '.join(fields[3:])} is not a unit quaternion")
+    return from_row(row)

@@ -12,8 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from mrl_ros.frames import SECOND, LaserFrame
 from mrl_ros.geometry import Transform, to_row
 from mrl_ros.messages.bags import Record
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message
-from mrl_ros.messages.playback import is_static
+from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, is_static
 from mrl_ros.messages.sensors import SCAN_TYPE
 from mrl_ros.messages.trajectory import write_trajectory
 from mrl_ros.sim.laser import Laser
@@ -117,5 +116,5 @@ def _header(stamp_ns: int, frame_id: str) -> Message:
     return STORE.types["std_msgs/msg/Header"](stamp, frame_id)
 
 
-def _geometry(name: str, *fields: object) -> Message:
+def _geometry(name: str, *fields: Message) -> Message:
     return STORE.types[f"geometry_msgs/msg/{name}"](*fields)

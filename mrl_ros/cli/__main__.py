@@ -1,0 +1,3 @@
+from mrl_ros.cli.main import main
+
+main(prog_name="mrl")

@@ -1,0 +1,42 @@
+"""The `mrl` command, and the one place where errors become a line of text."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mrl_ros.errors import InputError
+
+# Each is a module of this package, which holds a command of the same name.
+COMMANDS = ("demo", "run", "relocalize", "doctor", "locate", "replay", "evaluate", "map")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(import_module(f"mrl_ros.cli.{cmd_name}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except ModuleNotFoundError as error:
+            package = (error.name or "").partition(".")[0]
+            if package not in ("rclpy", "bond") and not package.endswith(("_msgs", "_srvs", "_interfaces")):
+                raise
+            raise click.ClickException(
+                f"This command needs ROS 2, and {package} is missing. Source ROS and the workspace where mrl_ros was "
+                "built, or run `make setup` in the repository and use .venv/bin/mrl."
+            ) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="mrl_ros")
+def main() -> None:
+    """Find a robot in a known map, and keep finding it."""

@@ -1,0 +1,119 @@
+"""What `locate` and `replay` share: a bag goes in, and a table and a report come out."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import click
+from tqdm import tqdm
+
+from mrl_ros.cli.output import progress, refuse_overwriting, unwinding_on_sigterm, warn
+from mrl_ros.errors import InputError
+from mrl_ros.files import expanded, replacing
+from mrl_ros.geometry import Transform
+from mrl_ros.grid import Grid
+from mrl_ros.localizer import Localizer
+from mrl_ros.maps.nav2 import grid_warnings, image_path, read_grid
+from mrl_ros.maps.prepared import prepare_map
+from mrl_ros.messages.bags import Bag
+from mrl_ros.messages.intake import Reading, Skipped
+from mrl_ros.messages.playback import Playback
+from mrl_ros.report.table import Row, write_csv, write_tum
+from mrl_ros.results import Belief, Status
+from mrl_ros.settings import MclSettings
+
+Answer: TypeAlias = tuple[Reading | Skipped, Row | None]  # a message, and its row unless it was skipped
+Method: TypeAlias = Callable[[Grid, Playback], Iterable[Answer]]
+
+
+@dataclass(frozen=True)
+class Job:
+    map_path: Path
+    bag_path: Path
+    settings: MclSettings
+    output: Path
+    report: Path | None = None
+    topics: Sequence[str] = ()
+    params_file: Path | None = None
+    use_odometry: bool = True
+
+    def run(self, method: Method) -> None:
+        grid = read_grid(self.map_path)
+        with unwinding_on_sigterm(), Bag(self.bag_path) as bag, ExitStack() as outputs:
+            playback = self._playback(bag)
+            inputs = [expanded(self.map_path), image_path(self.map_path), *bag.files, self.params_file]
+            refuse_overwriting([self.output, self.report], inputs)
+            page = outputs.enter_context(replacing(self.report)) if self.report else None
+            table = outputs.enter_context(replacing(self.output))
+
+            counts: Counter[Status] = Counter()
+            with closing(_rows(method(grid, playback), len(playback), counts)) as stream:
+                rows = list(stream) if page else []  # without a report, memory does not grow with the bag
+                (write_tum if table.suffix.lower() == ".tum" else write_csv)(table, rows or stream)
+            if page:
+                self._write_page(page, grid, rows, bag)
+
+        for warning in (*grid_warnings(grid), *playback.intake.findings):
+            warn(warning)
+        shares = ", ".join(f"{counts[status]} {status.value}" for status in reversed(Status))
+        written = " and ".join(click.format_filename(path) for path in (self.output, self.report) if path)
+        click.echo(f"{counts.total()} frames: {shares}. Wrote {written}.")
+
+    def _playback(self, bag: Bag) -> Playback:
+        topics = self.topics or self.settings.sensor_topics or list(filter(None, [self.settings.scan_topic]))
+        return Playback(bag, self.settings, topics, use_odometry=self.use_odometry)
+
+    def _write_page(self, page: Path, grid: Grid, rows: Sequence[Row], bag: Bag) -> None:
+        from mrl_ros.report.page import write_page
+
+        again = progress(self._playback(bag), "Report")
+        frames = (outcome.frame for outcome in again if isinstance(outcome, Reading))
+        write_page(page, f"{bag.path.absolute().name} in {self.map_path.name}", grid, rows, frames)
+
+
+def located(grid: Grid, playback: Playback) -> Iterator[Answer]:
+    localizer = _localizer(grid, playback)
+    return _timed(playback, lambda reading: localizer.locate(reading.frame))
+
+
+def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None = None) -> Iterator[Answer]:
+    localizer = _localizer(grid, playback)
+    if T_map_start is not None:
+        localizer.mcl.set_pose(T_map_start, None)
+    return _timed(playback, lambda reading: localizer.track(*reading))
+
+
+def _localizer(grid: Grid, playback: Playback) -> Localizer:
+    with tqdm(desc="Preparing the map (slow the first time)", bar_format="{desc}", leave=False, disable=None):
+        site = prepare_map(grid)
+        site.warm_up()
+    return Localizer(site, playback.intake.settings)
+
+
+def _timed(playback: Playback, answer: Callable[[Reading], Belief]) -> Iterator[Answer]:
+    for outcome in playback:
+        if isinstance(outcome, Skipped):
+            yield outcome, None
+        else:
+            start = time.perf_counter()
+            belief = answer(outcome)
+            yield outcome, Row.of(belief, 1000 * (time.perf_counter() - start))
+
+
+def _rows(answers: Iterable[Answer], total: int, counts: Counter[Status]) -> Generator[Row, None, None]:
+    """A row for every message. A bag of which none could be used is an error."""
+    problem, used = None, False
+    for outcome, row in progress(answers, "Localizing", total):
+        if isinstance(outcome, Skipped):
+            problem, stamp_ns = outcome.finding, outcome.stamp_ns
+        else:
+            used, stamp_ns = True, outcome.frame.stamp_ns
+        row = row or Row(stamp_ns, Status.LOST, None, 0.0, 0.0)
+        counts[row.status] += 1
+        yield row
+    if not used:
+        raise InputError(f"No frame of the bag can be used. {problem or 'It holds fewer than it claims: reindex it.'}")

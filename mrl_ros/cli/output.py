@@ -1,0 +1,53 @@
+"""How commands show progress, warn, and keep from harming files."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import click
+from tqdm import tqdm
+
+from mrl_ros.errors import InputError
+
+Item = TypeVar("Item")
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None, unit: str = "frames") -> Iterable[Item]:
+    """With a bar on a terminal, and none in a log."""
+    return tqdm(items, label, total, leave=False, unit=f" {unit}", disable=None)
+
+
+def warn(warning: object) -> None:
+    click.echo(f"Warning: {warning}", err=True)
+
+
+def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Paths that are None are passed over."""
+    taken = {_identity(path): "an input" for path in inputs if path}
+    for path in filter(None, outputs):
+        if use := taken.get(_identity(path)):
+            raise InputError(f"Cannot write {path}: it is also {use} of this command. Choose another name.")
+        taken[_identity(path)] = "another output"
+
+
+@contextmanager
+def unwinding_on_sigterm() -> Iterator[None]:
+    """Lets `finally` blocks remove unfinished files after `kill` or `timeout`, as they do after Ctrl-C."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,62 @@
+"""`mrl replay`"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mrl_ros.cli import options
+from mrl_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from mrl_ros.geometry import Transform
+    from mrl_ros.settings import MclSettings
+
+
+@click.command()
+@options.map_argument
+@options.bag_argument
+@options.output_option
+@options.report_option
+@click.option("--initial-pose", nargs=7, metavar="X Y Z QX QY QZ QW", help="Where the robot starts in the map.")
+@click.option("--live", is_flag=True, help="Play the bag to the real nodes over DDS. Needs ROS 2.")
+@click.option("--no-odometry", is_flag=True, help="Ignore the recorded odometry, and follow the sensor alone.")
+@options.topic_option
+@options.settings_options
+def replay(
+    map_path: Path,
+    bag_path: Path,
+    output: Path,
+    report: Path | None,
+    initial_pose: tuple[str, ...] | None,
+    live: bool,
+    no_odometry: bool,
+    topics: tuple[str, ...],
+    settings: "MclSettings",
+    params_file: Path | None,
+) -> None:
+    """Localize through a bag, as the robot would have."""
+    from mrl_ros.cli import offline
+
+    T_map_start = _start(initial_pose, settings)
+    job = offline.Job(map_path, bag_path, settings, output, report, topics, params_file, use_odometry=not no_odometry)
+    if live:
+        from mrl_ros.nodes.clients.live import replay_live
+
+        job.run(lambda _, playback: replay_live(map_path, playback, T_map_start))
+    else:
+        job.run(partial(offline.tracked, T_map_start=T_map_start))
+
+
+def _start(option: tuple[str, ...] | None, settings: "MclSettings") -> "Transform | None":
+    from mrl_ros.geometry import from_planar
+    from mrl_ros.messages.trajectory import parse_pose
+
+    if option:
+        try:
+            return parse_pose(option)
+        except ValueError as error:
+            raise InputError(f"--initial-pose: {error}. Give X Y Z QX QY QZ QW, such as 1 2 0 0 0 0 1.") from error
+    pose = settings.initial_pose
+    return from_planar(pose.x, pose.y, pose.yaw) if settings.set_initial_pose else None

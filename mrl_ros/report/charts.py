@@ -1,0 +1,82 @@
+"""Charts of a table over time, reduced to a fixed number of columns so that hours take no more room than seconds."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.frames import SECOND
+from mrl_ros.geometry import Array
+from mrl_ros.report.canvas import round_length
+from mrl_ros.report.table import Row
+from mrl_ros.results import Status
+
+WIDTH, HEIGHT = 1000, 100  # of a chart's SVG view box
+WORST_FIRST = (Status.LOST, Status.AMBIGUOUS, Status.LOCALIZED)
+
+
+class Chart(NamedTuple):
+    title: str
+    outline: str  # the points of an SVG polygon, from each column's lowest value to its highest
+    ticks: list[tuple[float, str]]  # per cent from the top, and label
+
+
+class Span(NamedTuple):
+    start: int
+    width: int
+    status: Status
+
+
+class Timeline:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        steps = np.diff([row.stamp_ns for row in rows], prepend=rows[0].stamp_ns) / SECOND
+        # Time runs on where a bag loops, and stands still for a frame that is only a little late.
+        self.seconds: Array = np.maximum.accumulate(np.cumsum(np.where(steps < -1, 0, steps)))
+        self.duration = float(self.seconds[-1])
+        columns = (self.seconds / (self.duration or 1) * (WIDTH - 1)).astype(int)
+        self._columns, self._firsts = np.unique(columns, return_index=True)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Per cent from the left, and label."""
+        if self.duration == 0:
+            return []
+        unit, name = _time_unit(self.duration)
+        values = np.arange(0, self.duration / unit, round_length(self.duration / unit / 4))
+        return [(100 * value * unit / self.duration, f"{value:g} {name}") for value in values]
+
+    def spans(self) -> list[Span]:
+        """The worst status in each column, so that a short loss in a long run still shows."""
+        ranks = np.minimum.reduceat([WORST_FIRST.index(row.status) for row in self._rows], self._firsts)
+        widths = np.diff(self._columns, append=WIDTH)
+        spans: list[Span] = []
+        for rank, run in groupby(np.repeat(ranks, widths)):
+            spans.append(Span(spans[-1].start + spans[-1].width if spans else 0, len(list(run)), WORST_FIRST[rank]))
+        return spans
+
+    def confidence(self) -> Chart:
+        heights = np.array([row.confidence for row in self._rows])
+        return Chart("Confidence", self._outline(heights), [(0, "1"), (50, "0.5"), (100, "0")])
+
+    def milliseconds(self) -> Chart:
+        powers = np.log10(np.maximum([row.ms for row in self._rows], 0.1))
+        low = math.floor(powers.min())
+        span = max(math.ceil(powers.max()) - low, 1)
+        ticks = [(100 - 100 * step / span, f"{10.0 ** (low + step):g}") for step in range(span + 1)]
+        return Chart("Time per frame, ms", self._outline((powers - low) / span), ticks)
+
+    def _outline(self, heights: Array) -> str:
+        tops, bottoms = (HEIGHT * (1 - extreme.reduceat(heights, self._firsts)) for extreme in (np.maximum, np.minimum))
+        corners = zip([*self._columns, *self._columns[::-1]], [*tops, *bottoms[::-1]], strict=True)
+        return " ".join(f"{x},{y:.1f}" for x, y in corners)
+
+
+def duration_text(seconds: float) -> str:
+    unit, name = _time_unit(seconds)
+    return f"{seconds / unit:.1f} {name}"
+
+
+def _time_unit(seconds: float) -> tuple[int, str]:
+    return (3600, "h") if seconds >= 3 * 3600 else (60, "min") if seconds >= 600 else (1, "s")

@@ -1,0 +1,104 @@
+"""Compares a table of results with reference poses."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import SECOND
+from mrl_ros.geometry import Array, Transform, from_row, separation, to_row
+from mrl_ros.messages.history import between
+from mrl_ros.messages.trajectory import Stamped
+from mrl_ros.report.table import Row
+from mrl_ros.results import Status
+
+SAME_NS = SECOND // 200  # stamps this close are the same moment
+MAX_GAP_NS = SECOND // 4  # the reference is interpolated between poses no further apart than this
+MAX_STEP = 1.0  # ... and than this, in metres: a longer step is a kidnapping
+BANDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99, 1.0)
+
+
+class Limit(NamedTuple):
+    metres: float
+    degrees: float
+
+
+RIGHT, WRONG = Limit(0.3, 5.0), Limit(1.0, 15.0)
+
+
+class Band(NamedTuple):
+    """A line of the reliability table: the guesses with a confidence from `low` to `high`."""
+
+    low: float
+    high: float
+    frames: int
+    confidence: float  # their mean
+    right: float  # the share of them that were right
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    frames: int  # those with a reference pose; the other counts are of these
+    localized: int
+    right: int  # localized, and within the limit for right
+    wrong: int  # localized, and beyond the limit for wrong
+    best_guess_right: int  # whatever the status
+    errors: Array  # metres and degrees, a row for each localized frame
+    reliability: list[Band]
+
+
+def score(rows: Sequence[Row], reference: Sequence[Stamped], right: Limit = RIGHT, wrong: Limit = WRONG) -> Score:
+    reference = sorted(reference, key=lambda pose: pose[0])
+    pairs = [(row, truth) for row in rows if (truth := _reference_at(reference, row.stamp_ns)) is not None]
+    if not pairs:
+        first, last = min(row.stamp_ns for row in rows), max(row.stamp_ns for row in rows)
+        raise InputError(
+            f"No row has a reference pose at its stamp: the rows span {first / SECOND:.3f} to {last / SECOND:.3f} s, "
+            f"the reference {reference[0][0] / SECOND:.3f} to {reference[-1][0] / SECOND:.3f} s. "
+            "Give the reference of the same recording, with stamps in seconds."
+        )
+    errors = np.array([_error(row.T_map_base, truth) for row, truth in pairs])
+    localized = np.array([row.status is Status.LOCALIZED for row, _ in pairs])
+    confidence = np.array([row.confidence for row, _ in pairs])
+    near, far, guessed = (errors <= right).all(axis=1), (errors > wrong).any(axis=1), np.isfinite(errors[:, 0])
+    return Score(
+        frames=len(pairs),
+        localized=int(localized.sum()),
+        right=int((localized & near).sum()),
+        wrong=int((localized & far).sum()),
+        best_guess_right=int(near.sum()),
+        errors=errors[localized],
+        reliability=_reliability(confidence[guessed], near[guessed]),
+    )
+
+
+def _reference_at(reference: Sequence[Stamped], stamp_ns: int) -> Transform | None:
+    index = bisect_left(reference, stamp_ns, key=lambda pose: pose[0])
+    around = reference[max(index - 1, 0) : index + 1]
+    nearest_ns, T_nearest = min(around, key=lambda pose: abs(pose[0] - stamp_ns))
+    if abs(nearest_ns - stamp_ns) <= SAME_NS:
+        return T_nearest
+    (before_ns, T_before), (after_ns, T_after) = around[0], around[-1]
+    if not 0 < after_ns - before_ns <= MAX_GAP_NS or separation(T_before, T_after)[0] > MAX_STEP:
+        return None
+    share = (stamp_ns - before_ns) / (after_ns - before_ns)
+    return from_row(between(tuple(to_row(T_before)), tuple(to_row(T_after)), share))
+
+
+def _error(guess: Transform | None, truth: Transform) -> tuple[float, float]:
+    metres, radians = (math.inf, math.inf) if guess is None else separation(guess, truth)
+    return metres, math.degrees(radians)
+
+
+def _reliability(confidence: Array, right: Array) -> list[Band]:
+    band_of = np.digitize(confidence, BANDS[1:-1])
+    return [
+        Band(low, high, int(inside.sum()), float(confidence[inside].mean()), float(right[inside].mean()))
+        for band, (low, high) in enumerate(pairwise(BANDS))
+        if (inside := band_of == band).any()
+    ]
