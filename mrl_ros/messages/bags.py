@@ -1,13 +1,15 @@
 """Reads ROS 2 and ROS 1 bags without ROS."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from pathlib import Path, PosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from urllib.parse import quote
 
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
@@ -35,6 +37,13 @@ class Record(NamedTuple):
     message: Message
 
 
+class _UriSafePath(PosixPath):
+    """rosbags formats a path into an SQLite URI, where the # of "run #2" would end it."""
+
+    def __format__(self, spec: str) -> str:
+        return re.sub("[#?%]", lambda match: quote(match[0]), str(self))
+
+
 class Bag:
     """A ROS 2 folder, a single .mcap or .db3 file (also .zstd), or a ROS 1 .bag. Use it in a `with` block."""
 
@@ -54,7 +63,7 @@ class Bag:
                         store.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))
                 self._deserialize = store.deserialize_ros1
             else:
-                self._reader = stack.enter_context(rosbag2.Reader(self._unpacked(stack)))
+                self._reader = stack.enter_context(rosbag2.Reader(_UriSafePath(self._unpacked(stack))))
                 # The types we read are the same in every release, so the bag's own definitions need no parsing.
                 self._deserialize = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr
             self._stack = stack.pop_all()

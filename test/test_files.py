@@ -1,0 +1,54 @@
+import errno
+import os
+
+import pytest
+
+from mrl_ros.errors import InputError
+from mrl_ros.files import replacing
+
+
+@pytest.fixture
+def old(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    return path
+
+
+def test_the_file_changes_only_at_the_end_and_keeps_its_mode(old):
+    old.chmod(0o640)
+    with replacing(old) as temporary:
+        temporary.write_text("new")
+        assert (old.read_text(), temporary.suffix) == ("old", ".csv")
+    assert (old.read_text(), old.stat().st_mode & 0o777) == ("new", 0o640)
+    assert list(old.parent.iterdir()) == [old]
+
+
+@pytest.mark.parametrize(
+    ("fault", "seen"),
+    [
+        (KeyboardInterrupt(), KeyboardInterrupt),
+        (OSError(errno.ENOSPC, "No space left on device"), InputError),
+        (FileNotFoundError(errno.ENOENT, "No such file", "another"), FileNotFoundError),
+    ],
+)
+def test_a_failure_leaves_the_old_file_and_nothing_else(old, fault, seen):
+    with pytest.raises(seen), replacing(old) as temporary:
+        temporary.write_text("half")
+        raise fault
+    assert old.read_text() == "old"
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_a_link_is_written_through(old):
+    link = old.with_name("latest.csv")
+    link.symlink_to(old)
+    with replacing(link) as temporary:
+        temporary.write_text("new")
+    assert (link.is_symlink(), old.read_text()) == (True, "new")
+
+
+@pytest.mark.parametrize("name", ["missing/out.csv", "out.csv/inside", ".", "pipe"])
+def test_a_bad_place_is_refused_before_any_work(old, name):
+    os.mkfifo(old.parent / "pipe")
+    with pytest.raises(InputError, match="Cannot write"), replacing(old.parent / name):
+        pytest.fail("the work began")
