@@ -107,6 +107,11 @@ def test_pgm_of_any_depth(tmp_path, content):
     assert read_grid(path).cells.tolist() == CELLS
 
 
+def test_colours_become_the_greys_that_graphicsmagick_gives(tmp_path):
+    image = Image.fromarray(np.array([[[255, 0, 0], [0, 100, 0], [0, 0, 200], [99, 99, 99]]], np.uint8))
+    assert read_grid(write(tmp_path, CLEAN + "mode: raw", image)).cells.tolist() == [[76, 58, 22, 99]]
+
+
 def test_a_transparent_palette_entry_is_unknown(tmp_path):
     image = Image.fromarray(GREYS).convert("P")
     image.info["transparency"] = 0
@@ -184,7 +189,8 @@ def test_real_maps_follow_the_rule(shared):
     assert paths
     for path in paths:
         fields = yaml.safe_load(path.read_text())
-        greys = np.asarray(Image.open(path.parent / fields["image"]).convert("L"))
+        colours = np.asarray(Image.open(path.parent / fields["image"]).convert("RGB"))
+        greys = np.rint(257 * (colours @ [0.299, 0.587, 0.114])).astype(int) // 257
         rule = fields.get("mode", "trinary"), fields["negate"], fields["free_thresh"], fields["occupied_thresh"]
         cells = np.array([expected_cell(grey, 255, *rule) for grey in range(256)])
         assert np.array_equal(read_grid(path).cells, cells[greys[::-1]]), path

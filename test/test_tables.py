@@ -61,7 +61,7 @@ def test_tables_as_spreadsheets_save_them(saved, tmp_path, text):
     [
         (TUM, "lacks the header"),
         (CSV.splitlines()[0], "no rows"),
-        (CSV[:-20], "line 4: '' is not a number"),
+        (CSV[:-20], "line 4: `confidence` is empty"),
         (CSV.replace(".", ","), "line 2: it has 21 values"),
         (CSV.replace("1.500000", "nan"), "line 2: 'nan' is not a number"),
         (CSV.replace("ambiguous", "unsure"), "line 3: 'unsure'"),

@@ -17,6 +17,7 @@ from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
 MAX_CELLS = 200_000_000
 MAX_YAML_BYTES = 100_000
 UNKNOWN_GREY = 205  # what map savers write for unknown
+LUMA = (0.299, 0.587, 0.114, 0.5 / 257 - 0.5)  # Nav2's image library rounds to 16 bits, and from there down to 8
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below MAX_CELLS
 
@@ -134,8 +135,12 @@ def _read_image(path: Path) -> tuple[Image.Image, Array | None]:
         return Image.fromarray((np.asarray(image) // 257).astype(np.uint8)), None
     if "transparency" in image.info or image.mode in ("LA", "PA", "RGBA"):
         image = image.convert("RGBA")
-        return image.convert("L"), np.asarray(image.getchannel("A")) < 255
-    return image.convert("L"), None
+        return _grey(image), np.asarray(image.getchannel("A")) < 255
+    return _grey(image), None
+
+
+def _grey(image: Image.Image) -> Image.Image:
+    return image if image.mode == "L" else image.convert("RGB").convert("L", LUMA)
 
 
 def _cell_values(metadata: Metadata) -> Array:

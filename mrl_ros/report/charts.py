@@ -14,6 +14,7 @@ from mrl_ros.report.table import Row
 from mrl_ros.results import Status
 
 WIDTH, HEIGHT = 1000, 100  # of a chart's SVG view box
+MARK_WIDTH = 2.0  # per cent
 WORST_FIRST = (Status.LOST, Status.AMBIGUOUS, Status.LOCALIZED)
 
 
@@ -46,6 +47,13 @@ class Timeline:
         unit, name = _time_unit(self.duration)
         values = np.arange(0, self.duration / unit, round_length(self.duration / unit / 4))
         return [(100 * value * unit / self.duration, f"{value:g} {name}") for value in values]
+
+    def marks(self, indices: Sequence[int]) -> Array:
+        """Per cent from the left for a mark at each of these rows, pushed apart where they would overlap."""
+        needed = MARK_WIDTH * np.arange(len(indices))
+        wanted = 100 * self.seconds[list(indices)] / (self.duration or 1)
+        lefts: Array = np.maximum.accumulate(wanted - needed).clip(max=100 - needed[-1]) + needed
+        return lefts
 
     def spans(self) -> list[Span]:
         """The worst status in each column, so that a short loss in a long run still shows."""

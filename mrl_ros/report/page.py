@@ -37,10 +37,10 @@ def write_page(
             "row": rows[index],
             "pose": _pose_text(rows[index]),
             "time": charts.duration_text(timeline.seconds[index]),
-            "left": 100 * timeline.seconds[index] / (timeline.duration or 1),
+            "left": left,
             "picture": _data_url(moment_picture(grid, rows[index], list(seen[rows[index].stamp_ns].values()))),
         }
-        for index in chosen
+        for index, left in zip(chosen, timeline.marks(chosen), strict=True)
     ]
     templates = Environment(loader=PackageLoader("mrl_ros", "report"), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("page.html").render(
@@ -79,10 +79,10 @@ def _figures(rows: Sequence[Row], timeline: charts.Timeline, reference: Sequence
     figures += [
         (f"frames in {charts.duration_text(timeline.duration)}", f"{len(rows):,}"),
         ("to the first fix", "never" if first_fix is None else charts.duration_text(timeline.seconds[first_fix])),
-        ("per frame, median", f"{np.median([row.ms for row in rows]):.2f} ms"),
+        ("median per frame", f"{np.median([row.ms for row in rows]):.2f} ms"),
     ]
     if reference and len(errors := score(rows, reference).errors):
-        figures.append(("error, median", f"{100 * np.median(errors[:, 0]):.1f} cm"))
+        figures.append(("median error", f"{100 * np.median(errors[:, 0]):.1f} cm"))
     return figures
 
 

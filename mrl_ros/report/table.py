@@ -78,6 +78,9 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _parse_row(cells: Mapping[str, str]) -> Row:
+    for column in COLUMNS:
+        if not cells[column] and column not in POSE_COLUMNS:
+            raise ValueError(f"`{column}` is empty")
     status, pose = Status(cells["status"].lower()), [cells[column] for column in POSE_COLUMNS]
     confidence = parse_number(cells["confidence"])
     if not 0 <= confidence <= 1:
