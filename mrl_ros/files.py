@@ -27,10 +27,10 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.") from error
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path, *, last_wins: bool = False) -> Any:
     """Every value stays text, for a typed model to convert: 5e-2, "0.05" and a file called 2024 all come out right."""
     try:
-        return yaml.load("\n".join(read_lines(path)), _TextLoader)
+        return yaml.load("\n".join(read_lines(path)), yaml.CBaseLoader if last_wins else _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         place = f"line {mark.line + 1}" if mark else "it"
@@ -39,7 +39,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path} is not text. Check that it is the right file, and save it as UTF-8.") from error
 
 
-class _TextLoader(yaml.CBaseLoader):
+class _UniqueKeyLoader(yaml.CBaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """Refuses a key with two values, as YAML libraries differ on which one wins."""
         mapping = super().construct_mapping(node, deep)

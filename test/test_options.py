@@ -1,6 +1,6 @@
 import pytest
 
-from mrl_ros.cli.parameters import load_settings
+from mrl_ros.cli.options import load_settings
 from mrl_ros.errors import InputError
 
 NAV2 = """\
@@ -22,9 +22,9 @@ controller_server:
 """
 
 
-def loaded(tmp_path, text, **overrides):
+def loaded(tmp_path, text, namespace="robot", **overrides):
     (tmp_path / "params.yaml").write_bytes(text.encode())
-    return load_settings(tmp_path / "params.yaml", overrides)
+    return load_settings(tmp_path / "params.yaml", overrides, namespace)
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_a_nav2_parameter_file(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "overrides", "words"),
     [
-        ("image: map.pgm", {}, "no parameters for `mcl` or `amcl`"),
-        (NAV2 + "/other/amcl: {ros__parameters: {check_period: 1}}", {}, "one robot's"),
+        ("image: map.pgm", {}, "no parameters"),
+        ("/other/amcl: {ros__parameters: {check_period: 1}}", {}, "no parameters for /robot/mcl"),
         (NAV2.replace("4.0", "4,0"), {}, "check_period cannot be '4,0'"),
         (NAV2, {"min_confidence": "2"}, "less than 1"),
         (NAV2, {"min_confidense": "0.9"}, "Did you mean min_confidence"),

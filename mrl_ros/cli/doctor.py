@@ -1,5 +1,6 @@
 """`mrl doctor`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,6 @@ from mrl_ros.cli import options
 
 if TYPE_CHECKING:
     from mrl_ros.messages.checkup import Checkup
-    from mrl_ros.settings import MclSettings
 
 
 @click.command()
@@ -17,21 +17,24 @@ if TYPE_CHECKING:
 @click.option(
     "--seconds", type=click.FloatRange(1, 3600), default=6.0, show_default=True, help="How long to listen to a robot."
 )
-@options.settings_options
-def doctor(bag_path: Path | None, seconds: float, settings: "MclSettings", params_file: Path | None) -> None:
+@options.parameter_options
+def doctor(
+    bag_path: Path | None, seconds: float, namespace: str, params_file: Path | None, overrides: dict[str, str]
+) -> None:
     """Check a running robot, or a bag, and say what to change.
 
     Exits with 1 if it finds something that stops localization.
     """
     from mrl_ros.messages.checkup import Checkup
 
+    settings = options.load_settings(params_file, overrides, namespace)
     checkup, findings = Checkup(settings), []
     if bag_path is None:
         from mrl_ros.nodes.clients.doctor import examine
 
-        findings += examine(checkup, seconds)
+        findings += examine(checkup, seconds, namespace)
     else:
-        _examine_bag(checkup, bag_path)
+        _examine_bag(checkup, bag_path, options.named_topics(settings), namespace)
     findings += checkup.findings()
 
     click.echo("\n".join(checkup.facts()))
@@ -43,11 +46,12 @@ def doctor(bag_path: Path | None, seconds: float, settings: "MclSettings", param
     click.echo("\nNothing stands in the way of localization.")
 
 
-def _examine_bag(checkup: "Checkup", path: Path) -> None:
+def _examine_bag(checkup: "Checkup", path: Path, topics: Sequence[str], namespace: str) -> None:
     from mrl_ros.cli.output import progress
     from mrl_ros.messages.bags import Bag
     from mrl_ros.messages.playback import Playback
 
     with Bag(path) as bag:
-        for record in progress(Playback(bag, checkup.settings).records(), "Reading", unit="messages"):
+        playback = Playback(bag, checkup.settings, topics, namespace=namespace)
+        for record in progress(playback.records(), "Reading", unit="messages"):
             checkup.observe(*record)

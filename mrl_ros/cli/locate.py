@@ -1,14 +1,10 @@
 """`mrl locate`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from mrl_ros.cli import options
-
-if TYPE_CHECKING:
-    from mrl_ros.settings import MclSettings
 
 
 @click.command()
@@ -16,17 +12,19 @@ if TYPE_CHECKING:
 @options.bag_argument
 @options.output_option
 @options.topic_option
-@options.settings_options
+@options.parameter_options
 def locate(
     map_path: Path,
     bag_path: Path,
     output: Path,
     topics: tuple[str, ...],
-    settings: "MclSettings",
+    namespace: str,
     params_file: Path | None,
+    overrides: dict[str, str],
 ) -> None:
     """Find each frame of a bag in the map, on its own and with no prior."""
     from mrl_ros.cli import offline
 
-    job = offline.Job(map_path, bag_path, settings, output, topics=topics, params_file=params_file, use_odometry=False)
+    settings = options.load_settings(params_file, overrides, namespace)
+    job = offline.Job(map_path, bag_path, settings, output, None, topics, namespace, params_file, use_odometry=False)
     job.run(offline.located)

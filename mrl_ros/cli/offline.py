@@ -11,6 +11,7 @@ from typing import TypeAlias
 import click
 from tqdm import tqdm
 
+from mrl_ros.cli.options import named_topics
 from mrl_ros.cli.output import progress, refuse_overwriting, unwinding_on_sigterm, warn
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, replacing
@@ -38,6 +39,7 @@ class Job:
     output: Path
     report: Path | None = None
     topics: Sequence[str] = ()
+    namespace: str = ""
     params_file: Path | None = None
     use_odometry: bool = True
 
@@ -45,7 +47,12 @@ class Job:
         grid = read_grid(self.map_path)
         with unwinding_on_sigterm(), Bag(self.bag_path) as bag, ExitStack() as outputs:
             playback = self._playback(bag)
-            inputs = [expanded(self.map_path), image_path(self.map_path), *bag.files, self.params_file]
+            inputs = [
+                expanded(self.map_path),
+                image_path(self.map_path),
+                *bag.files,
+                self.params_file and expanded(self.params_file),
+            ]
             refuse_overwriting([self.output, self.report], inputs)
             page = outputs.enter_context(replacing(self.report)) if self.report else None
             table = outputs.enter_context(replacing(self.output))
@@ -64,8 +71,8 @@ class Job:
         click.echo(f"{counts.total()} frames: {shares}. Wrote {written}.")
 
     def _playback(self, bag: Bag) -> Playback:
-        topics = self.topics or self.settings.sensor_topics or list(filter(None, [self.settings.scan_topic]))
-        return Playback(bag, self.settings, topics, use_odometry=self.use_odometry)
+        topics = self.topics or named_topics(self.settings)
+        return Playback(bag, self.settings, topics, namespace=self.namespace, use_odometry=self.use_odometry)
 
     def _write_page(self, page: Path, grid: Grid, rows: Sequence[Row], bag: Bag) -> None:
         from mrl_ros.report.page import write_page

@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import wraps
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mrl_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from mrl_ros.settings import MclSettings
 
 PATH = click.Path(path_type=Path, readable=False)  # the readers say what is wrong with a path, and how to fix it
 
@@ -22,25 +26,51 @@ topic_option = click.option(
 )
 
 
-def settings_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `settings`, from the options below, and `params_file`."""
+def parameter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `namespace`, `params_file` and `overrides`, which holds text by parameter name."""
 
     @click.option("--base-frame", metavar="NAME", help="The robot's frame.  [default: base_link]")
     @click.option("--odom-frame", metavar="NAME", help="The odometry frame.  [default: odom]")
+    @click.option("--namespace", default="", metavar="NAME", help="The robot's ROS namespace.")
     @click.option("--params-file", type=PATH, help="A ROS parameter file with an `mcl` or `amcl` block.")
     @click.option("-p", "--param", "assignments", multiple=True, metavar="NAME:=VALUE", help="Set one parameter.")
     @wraps(command)
-    def with_settings(
+    def with_overrides(
         base_frame: str | None, odom_frame: str | None, assignments: tuple[str, ...], **rest: Any
     ) -> None:
-        from mrl_ros.cli.parameters import load_settings
-
-        values = dict(map(_split, assignments))
         frames = {"base_frame_id": base_frame, "odom_frame_id": odom_frame}
-        values |= {name: frame for name, frame in frames.items() if frame is not None}
-        command(settings=load_settings(rest["params_file"], values), **rest)
+        overrides = dict(map(_split, assignments)) | {
+            name: value for name, value in frames.items() if value is not None
+        }
+        command(overrides=overrides, **rest)
 
-    return with_settings
+    return with_overrides
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    """For names typed on the command line. A file may hold others, as a stock `amcl` block does."""
+    for name in names:
+        if name not in known:
+            similar = get_close_matches(name, known, 1)
+            advice = f"Did you mean {similar[0]}?" if similar else "See docs/parameters.md."
+            raise InputError(f"There is no parameter {name}. {advice}")
+
+
+def load_settings(params_file: Path | None, overrides: Mapping[str, str], namespace: str = "") -> "MclSettings":
+    """What the `mcl` node would run with in that namespace."""
+    from mrl_ros.nodes.parameter_file import read_blocks, values_for
+    from mrl_ros.settings import MclSettings
+
+    refuse_unknown(overrides, [name for name, _, _ in MclSettings().parameters()])
+    node = str(PurePosixPath("/", namespace, "mcl"))
+    values = values_for(node, [read_blocks(params_file)]) if params_file else {}
+    if params_file and not values:
+        raise InputError(f"{params_file} has no parameters for {node}. Add an `mcl` block, or give the --namespace.")
+    return MclSettings.from_parameters({**values, **overrides})
+
+
+def named_topics(settings: "MclSettings") -> tuple[str, ...]:
+    return settings.sensor_topics or ((settings.scan_topic,) if settings.scan_topic else ())
 
 
 def _split(assignment: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--live", is_flag=True, help="Play the bag to the real nodes over DDS. Needs ROS 2.")
 @click.option("--no-odometry", is_flag=True, help="Ignore the recorded odometry, and follow the sensor alone.")
 @options.topic_option
-@options.settings_options
+@options.parameter_options
 def replay(
     map_path: Path,
     bag_path: Path,
@@ -33,14 +33,18 @@ def replay(
     live: bool,
     no_odometry: bool,
     topics: tuple[str, ...],
-    settings: "MclSettings",
+    namespace: str,
     params_file: Path | None,
+    overrides: dict[str, str],
 ) -> None:
     """Localize through a bag, as the robot would have."""
     from mrl_ros.cli import offline
 
+    settings = options.load_settings(params_file, overrides, namespace)
     T_map_start = _start(initial_pose, settings)
-    job = offline.Job(map_path, bag_path, settings, output, report, topics, params_file, use_odometry=not no_odometry)
+    job = offline.Job(
+        map_path, bag_path, settings, output, report, topics, namespace, params_file, use_odometry=not no_odometry
+    )
     if live:
         from mrl_ros.nodes.clients.live import replay_live
 

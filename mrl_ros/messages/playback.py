@@ -17,9 +17,17 @@ WAIT = 10.0  # seconds of the recording; unlike on a robot, waiting costs nothin
 class Playback:
     """Yields one Reading or Skipped for each sensor message, copies aside."""
 
-    def __init__(self, bag: Bag, settings: Settings, topics: Sequence[str] = (), *, use_odometry: bool = True) -> None:
+    def __init__(
+        self,
+        bag: Bag,
+        settings: Settings,
+        topics: Sequence[str] = (),
+        *,
+        namespace: str = "",
+        use_odometry: bool = True,
+    ) -> None:
         self.bag = bag
-        self.sensor_topics = sensor_topics(bag, topics)
+        self.sensor_topics = sensor_topics(bag, topics, namespace)
         self.intake = Intake(TransformBuffer(), settings, wait=WAIT, use_odometry=use_odometry)
 
     def __len__(self) -> int:
@@ -43,20 +51,21 @@ class Playback:
         yield from bag.messages([*sensors, *tf, *odometry])
 
 
-def sensor_topics(bag: Bag, wanted: Sequence[str] = ()) -> list[str]:
-    """The bag's names for the wanted topics, or for all that a decoder exists for."""
-    found = {topic.lstrip("/"): topic for topic in bag.topics(*DECODERS)}
+def sensor_topics(bag: Bag, wanted: Sequence[str] = (), namespace: str = "") -> list[str]:
+    """The bag's names for the wanted topics, or for all in the namespace that a decoder exists for."""
+    found = {PurePosixPath("/", topic): topic for topic in bag.topics(*DECODERS)}
     if not found:
         raise InputError(
             f"The bag {bag.path} holds no {' or '.join(DECODERS)} messages (its topics: "
             f"{', '.join(bag.topics()) or 'none'}). Record the sensor's topic too."
         )
-    for topic in wanted:
-        if topic.lstrip("/") not in found:
-            raise InputError(
-                f"The bag {bag.path} has no sensor messages on {topic}. Choose from {', '.join(found.values())}."
-            )
-    return sorted({found[topic.lstrip("/")] for topic in wanted} or found.values())
+    root = PurePosixPath("/", namespace)
+    chosen = [root / topic for topic in wanted] or [name for name in found if name.is_relative_to(root)]
+    if missing := [name for name in chosen or [root] if name not in found]:
+        raise InputError(
+            f"The bag {bag.path} has no sensor messages on {missing[0]}. Choose from {', '.join(found.values())}."
+        )
+    return sorted({found[name] for name in chosen})
 
 
 def tf_topics(bag: Bag, sensors: Sequence[str]) -> list[str]:
