@@ -93,6 +93,7 @@ setup(
     entry_points={
         "console_scripts": [
             "mrl = mrl_ros.cli.main:main",
+            "bag_player = mrl_ros.nodes.clients.player:main",
             *(f"{node} = mrl_ros.nodes.main:{node}" for node in NODES),
         ]
     },

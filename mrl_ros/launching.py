@@ -1,0 +1,97 @@
+"""What the launch files share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterFile, ParameterValue
+
+from mrl_ros.errors import InputError
+from mrl_ros.files import expanded
+from mrl_ros.share import shared_file
+
+SEPARATE_NODES = ("map_server", "place_recognition", "matcher", "mcl")
+TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+# The default and the description of each argument that more than one launch file takes.
+ARGUMENTS = {
+    "map": ("", "The map's YAML file. Empty: the one in params_file, else the map topic."),
+    "params_file": ("", "A ROS parameter file."),
+    "namespace": ("", "The namespace of the nodes and their topics."),
+    "namespaced_tf": ("true", "Use tf and tf_static inside the namespace, as Nav2 does."),
+    "use_sim_time": ("", "Take the time from /clock. Empty: as in params_file, else false."),
+    "use_composition": ("true", "Run the four nodes in one process."),
+    "use_respawn": ("false", "Start a process again when it ends."),
+    "log_level": ("info", "debug, info, warn or error."),
+    "rviz": ("false", "Open RViz."),
+}
+
+
+def describe(
+    start: Callable[[LaunchContext], list[Action]], *names: str, **own: tuple[str | None, str]
+) -> LaunchDescription:
+    """Declares the named ones of ARGUMENTS and a launch file's own, then calls `start`."""
+    arguments = {**{name: ARGUMENTS[name] for name in names}, **own}
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in arguments.items()
+    ]
+    # The group keeps our defaults from becoming those of the launch files that are included after ours.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=start)])])
+
+
+class Launcher:
+    """Makes the processes that the launch arguments ask for. `fixed` wins over those."""
+
+    def __init__(self, context: LaunchContext, **fixed: str) -> None:
+        defaults = {name: default for name, (default, _) in ARGUMENTS.items()}
+        self.arguments: dict[str, str] = {**defaults, **context.launch_configurations, **fixed}
+
+    def flag(self, name: str) -> bool:
+        if (truth := TRUTHS.get(self.arguments[name].lower())) is None:
+            raise InputError(f"The launch argument {name} cannot be '{self.arguments[name]}'. Give true or false.")
+        return truth
+
+    def suite(self, parameters: Mapping[str, object] = {}, **options: Any) -> list[Node]:
+        executables = ["suite"] if self.flag("use_composition") else SEPARATE_NODES
+        return [self.localizer(executable, parameters, **options) for executable in executables]
+
+    def localizer(self, executable: str, parameters: Mapping[str, object], **options: Any) -> Node:
+        """It is given no name, which would rename every node in the process."""
+        files = []
+        if given := self.arguments["params_file"]:
+            if not expanded(given).is_file():  # launch would only warn, and go on with the defaults
+                raise InputError(f"There is no parameter file {given}. Correct params_file.")
+            files.append(ParameterFile(expanded(given), allow_substs=True))
+        if map_path := self.arguments["map"]:
+            parameters = {**parameters, "yaml_filename": ParameterValue(map_path, value_type=str)}
+        return self.node(
+            "mrl_ros",
+            executable,
+            [*files, parameters],
+            respawn=self.flag("use_respawn"),
+            respawn_delay=1.0,
+            **options,
+        )
+
+    def rviz(self) -> list[Node]:
+        if not self.flag("rviz"):
+            return []
+        return [self.node("rviz2", "rviz2", [], arguments=["-d", str(shared_file("rviz/localization.rviz"))])]
+
+    def node(self, package: str, executable: str, parameters: list[Any], **options: Any) -> Node:
+        clock = {"use_sim_time": self.flag("use_sim_time")} if self.arguments["use_sim_time"] else {}
+        # A launch file that includes ours may have pushed the namespace already, as Nav2's bringup does.
+        pushed, namespace = (self.arguments.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
+        return Node(
+            package=package,
+            executable=executable,
+            namespace=None if f"/{pushed}".endswith(f"/{namespace}") else namespace or None,
+            parameters=[entry for entry in (*parameters, clock) if entry],
+            remappings=[("/tf", "tf"), ("/tf_static", "tf_static")] if self.flag("namespaced_tf") else [],
+            ros_arguments=["--log-level", self.arguments["log_level"]],
+            output="screen",
+            **options,
+        )

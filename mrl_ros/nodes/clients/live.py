@@ -1,0 +1,137 @@
+"""Plays a bag to the real nodes, one frame at a time.
+
+The next frame goes out when the last is answered. So a run takes as long as the work does, not as long as the
+recording, and no frame is dropped however slow the computer is.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+from mrl_ros_msgs import msg
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import Frame
+from mrl_ros.geometry import Transform, to_planar
+from mrl_ros.messages.bags import Record
+from mrl_ros.messages.basics import frame_name, stamp_ns, transform_from
+from mrl_ros.messages.intake import Reading, Skipped
+from mrl_ros.messages.playback import Playback
+from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.nodes.clients.publisher import BagPublisher
+from mrl_ros.nodes.clients.sandbox import Sandbox, sandboxed_suite
+from mrl_ros.report.table import Row
+from mrl_ros.results import Status
+
+EVERY_STATUS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+MAX_HELD = 2000  # sensor messages that wait for their transforms
+START_LIMIT = 600.0  # seconds; a small computer compiles for minutes the first time
+TRACKING_LIMIT = 0.25  # seconds without an answer, after which a frame is taken to be waiting for transforms
+ANSWER_LIMIT = 30.0
+
+
+def replay_live(
+    map_path: Path, playback: Playback, T_map_start: Transform | None = None
+) -> Generator[tuple[Reading | Skipped, Row | None], None, None]:
+    """Each sensor message, and the nodes' answer unless it was skipped."""
+    with sandboxed_suite(_parameters(map_path, playback, T_map_start)) as sandbox:
+        player = _LockStep(sandbox, playback)
+        for record in playback.records():
+            player.queue(record)
+            yield from map(player.answer, playback.take(record))
+        yield from map(player.answer, playback.intake.settle(final=True))
+
+
+def _parameters(map_path: Path, playback: Playback, T_map_start: Transform | None) -> dict[str, object]:
+    topics = ",".join(topic.lstrip("/") for topic in playback.sensor_topics)
+    parameters = {name: value for name, value, _ in playback.intake.settings.parameters()} | {
+        "yaml_filename": str(map_path),
+        "frame_id": playback.intake.settings.global_frame_id,
+        "use_sim_time": True,
+        "scan_topic": "",
+        "sensor_topics": topics,
+        "reliable_topics": topics,
+        "odom_topic": "odom",
+        "publish_odom_tf": False,
+        "initialize_at_saved_pose": False,
+        "save_pose_rate": 0.0,
+        "set_initial_pose": T_map_start is not None,
+    }
+    if T_map_start is not None:
+        x, y, yaw = to_planar(T_map_start).tolist()
+        parameters |= {"initial_pose.x": x, "initial_pose.y": y, "initial_pose.yaw": yaw}
+    return parameters
+
+
+class _LockStep:
+    def __init__(self, sandbox: Sandbox, playback: Playback) -> None:
+        self._sandbox, self._client = sandbox, sandbox.client
+        self._tolerance = playback.intake.settings.transform_tolerance
+        self._held: deque[Record] = deque(maxlen=MAX_HELD)
+        self._newest = msg.Status()
+        self._awaited: tuple[int, str] | None = None  # the stamp and the sensor of the frame that is out
+        self._answers: list[msg.Status] = []
+        self._publisher = BagPublisher(self._client.node, playback)
+        self._client.node.create_subscription(msg.Status, "mrl/status", self._on_status, EVERY_STATUS)
+        self._set_parameters = self._client.node.create_client(SetParameters, "mcl/set_parameters")
+        self._await(
+            lambda: self._newest.ready and self._publisher.is_heard() and self._set_parameters.service_is_ready(),
+            START_LIMIT,
+        )
+
+    def queue(self, record: Record) -> None:
+        """A sensor message is kept back until its transforms have gone out, or the nodes could not answer it."""
+        if record.type_name in DECODERS:
+            self._held.appendleft(record)
+        else:
+            self._publisher.publish(record)
+
+    def answer(self, outcome: Reading | Skipped) -> tuple[Reading | Skipped, Row | None]:
+        if isinstance(outcome, Skipped):
+            return outcome, None
+        frame = outcome.frame
+        self._answers.clear()
+        self._publisher.set_clock(frame.stamp_ns)
+        self._publisher.publish(self._release(frame))
+        if not self._client.wait(lambda: self._answers, TRACKING_LIMIT):
+            # The bag has no more transforms for this frame: it has no odometry, or it is ending.
+            self._set_tolerance(0.0)
+            self._await(lambda: self._answers, ANSWER_LIMIT)
+            self._set_tolerance(self._tolerance)
+        self._await(lambda: not self._answers[-1].searching, ANSWER_LIMIT)
+        status = self._answers[-1]
+        T_map_base = transform_from(status.pose.pose) if status.has_pose else None
+        return outcome, Row(frame.stamp_ns, Status(status.status), T_map_base, status.confidence, status.milliseconds)
+
+    def _release(self, frame: Frame) -> Record:
+        self._awaited = frame.stamp_ns, frame.frame_id
+        index = next(index for index, record in enumerate(self._held) if _identity(record) == self._awaited)
+        record = self._held[index]
+        del self._held[index]
+        return record
+
+    def _on_status(self, status: msg.Status) -> None:
+        self._newest = status
+        answered = stamp_ns(status.header.stamp), status.sensor_frame_id
+        if status.event != msg.Status.EVENT_IDLE and answered == self._awaited:
+            self._answers.append(status)
+
+    def _set_tolerance(self, seconds: float) -> None:
+        parameter = Parameter("transform_tolerance", value=seconds).to_parameter_msg()
+        self._await(self._set_parameters.call_async(SetParameters.Request(parameters=[parameter])).done, ANSWER_LIMIT)
+
+    def _await(self, done: Callable[[], object], seconds: float) -> None:
+        in_time = self._client.wait(lambda: done() or self._sandbox.process.poll() is not None, seconds)
+        self._sandbox.check_running()
+        if not in_time:
+            raise InputError(
+                f"The nodes gave no answer for {seconds:g} s (last heard: {self._newest.reason or 'nothing'}). "
+                "Check that DDS works on this machine's loopback interface, or leave out --live."
+            )
+
+
+def _identity(record: Record) -> tuple[int, str]:
+    return stamp_ns(record.message.header.stamp), frame_name(record.message.header.frame_id)

@@ -1,0 +1,77 @@
+"""Plays a bag in real time to nodes that are running, with the recording's time on /clock."""
+
+import sys
+import time
+
+import click
+from mrl_ros_msgs import msg
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import SECOND
+from mrl_ros.messages.bags import Bag
+from mrl_ros.messages.basics import is_static
+from mrl_ros.messages.playback import Playback
+from mrl_ros.nodes.clients.client import Client
+from mrl_ros.nodes.clients.publisher import BagPublisher
+from mrl_ros.nodes.qos import LATCHED
+from mrl_ros.settings import Settings
+
+DISCOVERY = 5.0  # seconds to wait for subscribers; the nodes may have been told to leave a topic alone
+CLOCK_STEP_NS = SECOND // 50
+LONGEST_PAUSE_NS = 5 * SECOND
+
+
+def play(client: Client, bag: Bag, rate: float, *, loop: bool) -> None:
+    Playback(bag, Settings())  # refuses a bag without sensors now, not after the wait for the nodes
+    playback = Playback(bag, _settings_when_ready(client))
+    publisher = BagPublisher(client.node, playback)
+    client.wait(publisher.is_heard, DISCOVERY)
+    while True:
+        _play_once(playback, publisher, rate)
+        if not loop:
+            return
+
+
+def _settings_when_ready(client: Client) -> Settings:
+    statuses: list[msg.Status] = []
+    subscription = client.node.create_subscription(msg.Status, "mrl/status", statuses.append, LATCHED)
+    service = client.node.create_client(GetParameters, "mcl/get_parameters")
+    client.wait(lambda: statuses and statuses[-1].ready and service.service_is_ready())
+    client.node.destroy_subscription(subscription)
+    names = ["odom_frame_id", "base_frame_id"]
+    while (response := client.call(service, GetParameters.Request(names=names), DISCOVERY)) is None:
+        pass
+    return Settings.from_parameters(dict(zip(names, map(parameter_value_to_python, response.values), strict=True)))
+
+
+def _play_once(playback: Playback, publisher: BagPublisher, rate: float) -> None:
+    clock_ns, due = None, time.monotonic()
+    for record in playback.records():
+        if not is_static(record.topic):
+            if clock_ns is None or record.time_ns > clock_ns + LONGEST_PAUSE_NS:
+                clock_ns = record.time_ns - 1
+            while clock_ns < record.time_ns:
+                step_ns = min(record.time_ns - clock_ns, CLOCK_STEP_NS)
+                clock_ns, due = clock_ns + step_ns, due + step_ns / SECOND / rate
+                time.sleep(max(0.0, due - time.monotonic()))
+                publisher.set_clock(clock_ns)
+        publisher.publish(record)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--bag", required=True)
+@click.option("--rate", type=click.FloatRange(0.01, 1000), default=1.0, help="A multiple of real time.")
+@click.option("--loop", type=bool, default=False, help="Start again at the end.")
+@click.argument("ros_arguments", nargs=-1)
+def main(bag: str, rate: float, loop: bool, ros_arguments: tuple[str, ...]) -> None:
+    """Play a bag's sensors, tf and odometry, once the nodes are ready for them."""
+    try:
+        with Bag(bag) as opened, Client("player", ros_arguments=ros_arguments) as client:
+            play(client, opened, rate, loop=loop)
+            client.wait(seconds=1.0)  # for the last messages to arrive
+    except InputError as error:
+        raise click.ClickException(str(error)) from error
+    except KeyboardInterrupt:
+        sys.exit(0)
