@@ -1,8 +1,13 @@
 """Every setting, once. ROS parameters, the YAML file and the reference page are derived from this model."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from mrl_ros.errors import InputError
+
+Model = TypeVar("Model", bound="SettingsModel")
 
 
 def _names(value: object) -> object:
@@ -19,6 +24,34 @@ class SettingsModel(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
     )
+
+    @classmethod
+    def from_parameters(cls: type[Model], values: Mapping[str, object]) -> Model:
+        """From ROS's dotted names. Other names are passed over, as one file serves many nodes."""
+        nested: dict[str, Any] = {}
+        for name, _, _ in cls().parameters():
+            if values.get(name) is not None:
+                group, dot, member = name.partition(".")
+                nested[group] = {**nested.get(group, {}), member: values[name]} if dot else values[name]
+        try:
+            return cls.model_validate(nested)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = ".".join(map(str, fault["loc"]))
+            raise InputError(f"The parameter {name} cannot be {fault['input']!r}. {fault['msg']}.") from error
+
+    def parameters(self) -> Iterator[tuple[str, object, str]]:
+        """The dotted name, the value as ROS can hold it, and the description of each setting."""
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            if isinstance(value, SettingsModel):
+                yield from ((f"{name}.{member}", held, text) for member, held, text in value.parameters())
+            else:
+                yield name, (list(value) or "") if isinstance(value, tuple) else value, field.description or ""
+
+
+class ClockSettings(SettingsModel):
+    use_sim_time: bool = Field(False, description="Take the time from `/clock`.")
 
 
 class Settings(SettingsModel):

@@ -1,0 +1,1 @@
+"""The ROS side: thin nodes around the stages. Only this package imports rclpy."""

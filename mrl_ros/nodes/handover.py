@@ -1,0 +1,112 @@
+"""What the stages hand to each other, to messages and back without loss."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import astuple, fields
+
+import numpy as np
+from mrl_ros_msgs import msg
+
+from mrl_ros.frames import Frame
+from mrl_ros.geometry import Array
+from mrl_ros.messages.basics import stamp_ns
+from mrl_ros.nodes.convert import header
+from mrl_ros.results import Belief, Candidates, Hint, Hypothesis, Match, Matches, Search, Status
+
+MAP_TOPIC = "mrl/map"
+OBSERVATION_TOPIC = "mrl/observation"
+CANDIDATES_TOPIC = "mrl/candidates"
+MATCHES_TOPIC = "mrl/matches"
+
+
+def frame_message(frame: Frame) -> msg.SensorFrame:
+    arrays = [
+        msg.NamedArray(name=field.name, dtype=value.dtype.str, shape=value.shape, data=array("B", value.tobytes()))
+        for field in fields(frame)
+        if isinstance(value := getattr(frame, field.name), np.ndarray)
+    ]
+    return msg.SensorFrame(header=header(frame.stamp_ns, frame.frame_id), sensor=frame.sensor, arrays=arrays)
+
+
+def frame_from(message: msg.SensorFrame) -> Frame:
+    (kind,) = (kind for kind in Frame.__subclasses__() if kind.sensor == message.sensor)
+    arrays = {each.name: np.frombuffer(each.data, each.dtype).reshape(each.shape) for each in message.arrays}
+    return kind(stamp_ns(message.header.stamp), message.header.frame_id, **arrays)
+
+
+def belief_message(belief: Belief) -> msg.Belief:
+    return msg.Belief(
+        search=_search_message(Search(belief.stamp_ns, belief.frame_id, belief.map_id, belief.hint)),
+        status=belief.status.value,
+        confidence=float(belief.confidence),
+        reason=belief.reason,
+        coasting=bool(belief.coasting),
+        ok=bool(belief.ok),
+        wants_search=bool(belief.wants_search),
+        base_in_odom=_flat(belief.T_odom_base),
+        poses=_flat([each.T_map_base for each in belief.hypotheses]),
+        covariances=_flat([each.covariance for each in belief.hypotheses]),
+        probabilities=_flat([each.probability for each in belief.hypotheses]),
+    )
+
+
+def belief_from(message: msg.Belief) -> Belief:
+    search = _search_from(message.search)
+    hypotheses = map(Hypothesis, _square(message.poses, 4), _square(message.covariances, 6), message.probabilities)
+    return Belief(
+        search.stamp_ns,
+        search.frame_id,
+        search.map_id,
+        Status(message.status),
+        message.confidence,
+        message.reason,
+        tuple(hypotheses),
+        _square(message.base_in_odom, 4)[0],
+        coasting=message.coasting,
+        ok=message.ok,
+        wants_search=message.wants_search,
+        hint=search.hint,
+    )
+
+
+def candidates_message(candidates: Candidates, frame: msg.SensorFrame) -> msg.Candidates:
+    return msg.Candidates(frame=frame, search=_search_message(candidates.search), poses=_flat(candidates.T_map_base))
+
+
+def candidates_from(message: msg.Candidates) -> Candidates:
+    return Candidates(_search_from(message.search), _square(message.poses, 4))
+
+
+def matches_message(matches: Matches) -> msg.Matches:
+    return msg.Matches(
+        search=_search_message(matches.search),
+        poses=_flat([match.T_map_base for match in matches.matches]),
+        covariances=_flat([match.covariance for match in matches.matches]),
+        evidence=_flat([match.evidence for match in matches.matches]),
+        fit=_flat([match.fit for match in matches.matches]),
+        conflict=_flat([match.conflict for match in matches.matches]),
+    )
+
+
+def matches_from(message: msg.Matches) -> Matches:
+    poses, covariances = _square(message.poses, 4), _square(message.covariances, 6)
+    matches = map(Match, poses, covariances, message.evidence, message.fit, message.conflict)
+    return Matches(_search_from(message.search), tuple(matches))
+
+
+def _search_message(search: Search) -> msg.Search:
+    hint = _flat(astuple(search.hint) if search.hint else ())
+    return msg.Search(header=header(search.stamp_ns, search.frame_id), map_id=search.map_id, hint=hint)
+
+
+def _search_from(message: msg.Search) -> Search:
+    hint = Hint(*message.hint) if message.hint else None
+    return Search(stamp_ns(message.header.stamp), message.header.frame_id, message.map_id, hint)
+
+
+def _flat(values: Array | Sequence[Array] | Sequence[float]) -> "array[float]":
+    return array("d", np.asarray(values, np.float64).tobytes())
+
+
+def _square(values: "array[float]", side: int) -> Array:
+    return np.array(values).reshape(-1, side, side)

@@ -1,0 +1,117 @@
+"""Sensor messages, tf and odometry in; frames with their transforms out."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+from nav_msgs.msg import Odometry
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from tf2_msgs.msg import TFMessage
+
+from mrl_ros.geometry import Transform
+from mrl_ros.messages.basics import Message, frame_name
+from mrl_ros.messages.findings import Finding
+from mrl_ros.messages.intake import Intake, Reading
+from mrl_ros.messages.transforms import TransformBuffer, TransformError
+from mrl_ros.nodes.qos import TF_STATIC
+from mrl_ros.nodes.sensor_topics import SensorTopics, Source
+from mrl_ros.nodes.wiring import Gate, Wiring, drain
+from mrl_ros.settings import MclSettings
+
+# Deep enough for all that arrives between two calls of `catch_up`.
+BATCHED_TF = QoSProfile(depth=1000)
+BATCHED_ODOMETRY = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+TOPIC_SETTINGS = {"scan_topic", "sensor_topics", "reliable_topics", "odom_topic"}
+
+
+class Inputs:
+    """tf is read in batches: when a sensor message arrives, and one by one only while such a message waits for it."""
+
+    def __init__(self, wiring: Wiring, settings: MclSettings, deliver: Callable[[Reading], None]) -> None:
+        self._wiring, self._settings, self._deliver = wiring, settings, deliver
+        self._buffer = TransformBuffer()
+        self._intake = Intake(self._buffer, settings, wait=settings.transform_tolerance)
+        self.findings: dict[str, Finding] = {}  # all that have been logged
+        self._faults: dict[str, Finding] = {}  # those that explain why no sensor message has come
+        self._gate = Gate()
+        self._tf = [
+            wiring.subscribe(TFMessage, topic, partial(self._on_tf, static), qos, callback_group=self._gate)
+            for topic, static, qos in [("/tf_static", True, TF_STATIC), ("/tf", False, BATCHED_TF)]
+        ]
+        self._topic_wiring = wiring.enter_context(Wiring(wiring.node))
+        self._listen()
+
+    @property
+    def problem(self) -> Finding | None:
+        """Why no frames come out, if that is known."""
+        return self._intake.problem or next(reversed(self._faults.values()), None)
+
+    def configure(self, settings: MclSettings) -> None:
+        for topic in (settings.scan_topic, settings.odom_topic, *settings.sensor_topics, *settings.reliable_topics):
+            if topic:
+                self._wiring.resolve(topic)
+        before, self._settings = self._settings, settings
+        self._intake.settings, self._intake.wait = settings, settings.transform_tolerance
+        if settings.model_dump(include=TOPIC_SETTINGS) != before.model_dump(include=TOPIC_SETTINGS):
+            self._topic_wiring.close()
+            self._listen()
+
+    def odometry_at(self, stamp_ns: int | None) -> Transform | None:
+        self.catch_up()
+        with suppress(TransformError):
+            return self._buffer.lookup(self._settings.odom_frame_id, self._settings.base_frame_id, stamp_ns)
+        return None
+
+    def catch_up(self) -> None:
+        self._gate.open = False
+        for subscription in self._tf:
+            drain(subscription)
+        if self._odometry and self._settings.odom_frame_id not in self._buffer.ancestors(self._settings.base_frame_id):
+            drain(self._odometry)
+        self._settle()
+
+    def note(self, finding: Finding) -> None:
+        if finding.blocking:
+            self._faults[finding.key] = finding
+        self._tell(finding)
+
+    def _listen(self) -> None:
+        self._faults.clear()
+        self.sensors = SensorTopics(self._topic_wiring, self._settings, self._on_sensor, self.note)
+        self._odometry = None
+        if topic := self._settings.odom_topic:
+            self._odometry = self._topic_wiring.subscribe(
+                Odometry, topic, self._on_odometry, BATCHED_ODOMETRY, callback_group=self._gate
+            )
+
+    def _on_sensor(self, source: Source, messages: Iterable[Message]) -> None:
+        self._faults.clear()
+        self.catch_up()  # first, so that after a jump in time no tf from before it is left in the queue
+        for message in messages:
+            self._intake.put(source.type_name, message, source.topic)
+        self._settle()
+
+    def _on_tf(self, static: bool, message: TFMessage) -> None:
+        if self._settings.publish_odom_tf:  # our own output is not odometry
+            base = self._settings.base_frame_id
+            message.transforms = [each for each in message.transforms if frame_name(each.child_frame_id) != base]
+        self._buffer.add(message, static)
+        if self._gate.open:
+            self.catch_up()
+
+    def _on_odometry(self, message: Odometry) -> None:
+        self._buffer.add_odometry(message)
+        if self._gate.open:
+            self.catch_up()
+
+    def _settle(self) -> None:
+        for reading in self._intake.ready():
+            self._deliver(reading)
+        self._gate.open = self._intake.waiting
+        for finding in self._intake.findings:
+            self._tell(finding)
+
+    def _tell(self, finding: Finding) -> None:
+        if finding.key not in self.findings:
+            self.findings[finding.key] = finding
+            self._wiring.log.warning(str(finding))

@@ -1,0 +1,69 @@
+"""Makes the nodes of one process, and spins them on one executor."""
+
+import argparse
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pkgutil import resolve_name
+
+import rclpy
+from rclpy.exceptions import InvalidHandle
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from mrl_ros.errors import InputError
+from mrl_ros.nodes.parameter_file import read_blocks, values_for
+from mrl_ros.nodes.wiring import Wiring
+from mrl_ros.settings import ClockSettings
+
+# By name, so that a process imports only what it runs: the plain suite needs nothing of Nav2.
+NODES = {
+    "map_server": "mrl_ros.nodes.map_server:MapServerNode",
+    "place_recognition": "mrl_ros.nodes.search:PlaceRecognitionNode",
+    "matcher": "mrl_ros.nodes.search:MatcherNode",
+    "mcl": "mrl_ros.nodes.tracker:MclNode",
+    "nav2_map_server": "mrl_ros.nodes.nav2.map_server:ManagedMapServer",
+    "amcl": "mrl_ros.nodes.nav2.amcl:AmclNode",
+}
+
+
+def spin(
+    names: Sequence[str], arguments: Sequence[str], overrides: Mapping[str, object], stop: threading.Event
+) -> None:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--params-file", action="append", default=[], nargs="?", const="")
+    ours, for_ros = parser.parse_known_args(arguments)
+    files = [read_blocks(path) for path in ours.params_file]
+    _start_ros(for_ros)
+    with ExitStack() as ending:
+        ending.callback(rclpy.shutdown)
+        executor = SingleThreadedExecutor()
+        nodes = [resolve_name(NODES[name])() for name in names]
+        for node in nodes:
+            executor.add_node(node)
+            ending.callback(node.destroy_node)
+            given = {**values_for(node.get_fully_qualified_name(), files), **overrides}
+            if "use_sim_time" in given and not any("use_sim_time:=" in argument for argument in for_ros):
+                simulated = ClockSettings.from_parameters(given).use_sim_time
+                node.set_parameters([Parameter("use_sim_time", value=simulated)])
+            wiring = ending.enter_context(Wiring(node))
+            node.start(wiring, given)
+
+        def wake_at_stop() -> None:
+            stop.wait()
+            executor.create_task(lambda: None)
+
+        threading.Thread(target=wake_at_stop, daemon=True).start()
+        while not stop.is_set():
+            with suppress(InvalidHandle):  # a lifecycle transition removed what was about to be served
+                executor.spin_once()
+
+
+def _start_ros(arguments: Sequence[str]) -> None:
+    try:
+        rclpy.init(args=["mrl_ros", *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        cause = re.sub(r",? at \S+:\d+", "", " ".join(str(error).split()))  # without the places in rcl's source
+        raise InputError(f"ROS refused the arguments: {cause}. Correct that argument.") from error

@@ -1,0 +1,211 @@
+"""The `mcl` node: tracks each frame, asks for searches, and takes their results in."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from mrl_ros_msgs import msg
+from rclpy.node import Node
+
+from mrl_ros.errors import InputError
+from mrl_ros.geometry import from_planar
+from mrl_ros.maps.prepared import Map
+from mrl_ros.mcl.filter import Mcl
+from mrl_ros.messages.basics import stamp_ns
+from mrl_ros.messages.intake import Reading
+from mrl_ros.nodes import handover
+from mrl_ros.nodes.announcer import MapListener
+from mrl_ros.nodes.given_pose import GivenPose, Resends, given_pose
+from mrl_ros.nodes.health import Health
+from mrl_ros.nodes.inputs import Inputs
+from mrl_ros.nodes.outputs import Outputs
+from mrl_ros.nodes.pacing import Arrivals, Every
+from mrl_ros.nodes.parameters import Parameters
+from mrl_ros.nodes.qos import LATCHED, RELIABLE
+from mrl_ros.nodes.relocalize import RelocalizeService
+from mrl_ros.nodes.saved_pose import SavedPose
+from mrl_ros.nodes.views import Changes, Views
+from mrl_ros.nodes.wiring import Wiring
+from mrl_ros.results import Belief, Hint, Status
+from mrl_ros.settings import MclSettings
+
+TICK = 0.1  # seconds
+
+
+class Tracker:
+    """Everything here runs on the executor, so the filter needs no lock."""
+
+    def __init__(self, wiring: Wiring, parameters: Parameters[Any], start: GivenPose | None = None) -> None:
+        self.wiring = wiring
+        self.settings: MclSettings = parameters.settings
+        self.active = False
+        self.site: Map | None = None
+        self.mcl: Mcl | None = None
+        self.belief = Belief(0, "", "", Status.LOST, 0.0, "map_server has not announced a map", (), np.eye(4))
+        self._live = False  # whether the belief is a recent frame's, in the map that is in use
+        self._has_odometry = False
+        self._began = 0.0  # when work on the newest frame did
+        self._asked: tuple[int, str] | None = None  # the frame whose search is awaited
+        self._wanted: list[Hint | None] = []  # a search that a service asked for before there was a map
+        self._given = start or _configured_pose(self.settings)
+        self._arrivals, self._resends = Arrivals(), Resends()
+        self._idling, self._showing, self._discovering = Every(0.5), Every(0.2), Every(2.0)
+
+        self.inputs = Inputs(wiring, self.settings, self.track)
+        self.saved = SavedPose(wiring)
+        self._outputs, self._views, self._changes = Outputs(wiring), Views(wiring), Changes(wiring)
+        self._health = Health(wiring, self.inputs)
+        self._calls = RelocalizeService(wiring, self._ask, lambda: (self.belief, self.settings.global_frame_id))
+        self._observations = wiring.publisher(msg.Observation, handover.OBSERVATION_TOPIC, LATCHED)
+        wiring.subscribe(msg.Matches, handover.MATCHES_TOPIC, self._on_matches, LATCHED)
+        wiring.subscribe(PoseWithCovarianceStamped, "initialpose", self.on_initial_pose, RELIABLE)
+        MapListener(wiring, self._on_map)
+        wiring.every(TICK, self._tick)
+        wiring.callback(self.deactivate)
+        parameters.watch(self.on_settings, wiring)
+
+    def activate(self) -> None:
+        self.active = True
+        self._stand_by("no frame has arrived yet" if self.site else self.belief.reason)
+
+    def deactivate(self) -> None:
+        if self.active:
+            self._stand_by("the node has been stopped" if self.site else self.belief.reason)
+            self._calls.finish()
+            self.saved.flush(self.settings)
+            self.active = False
+
+    def track(self, reading: Reading) -> None:
+        if not (self.active and self.mcl and self.site):
+            return
+        self._began = time.perf_counter()
+        frame, T_odom_base = reading
+        if given := self._given:
+            self.mcl.set_pose(given.T_map_base, given.covariance, saved=given.assumed, T_odom_base=given.T_odom_base)
+            self._given = None
+        if self._wanted:
+            self.mcl.relocalize(self._wanted.pop())
+        belief = self.mcl.update(frame, T_odom_base)
+        self._live, self._has_odometry = True, T_odom_base is not None
+        self._arrivals.add(frame.stamp_ns)
+        self._asked = (frame.stamp_ns, frame.frame_id) if belief.wants_search else None
+        self.publish(belief, msg.Status.EVENT_FRAME)
+        if belief.wants_search:
+            self._observations.publish(
+                msg.Observation(frame=handover.frame_message(frame), belief=handover.belief_message(belief))
+            )
+        self._changes.add(self.site, frame, belief, self.settings.global_frame_id)
+
+    def publish(self, belief: Belief, event: int) -> None:
+        self.belief = belief
+        details: dict[str, bool | float] = {"ready": self.site is not None}
+        if event != msg.Status.EVENT_IDLE:
+            self._outputs.transforms(belief, self.settings, has_odometry=self._has_odometry)
+            self.saved.keep(belief, self.settings)
+            details |= {"searching": bool(self._asked), "milliseconds": 1000 * (time.perf_counter() - self._began)}
+        self._outputs.status(belief, self.settings.global_frame_id, event, **details)
+
+    def on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
+        if self._resends.is_resend(message):
+            return
+        try:
+            given = given_pose(message, self.settings.global_frame_id)
+        except InputError as error:
+            self.wiring.log.warning(f"An initial pose is ignored. {error}")
+            return
+        if not (given.assumed and self.belief.status is Status.LOCALIZED):
+            self._given = replace(given, T_odom_base=self.inputs.odometry_at(stamp_ns(message.header.stamp)))
+
+    def restores_pose(self) -> bool:
+        return self.settings.initialize_at_saved_pose
+
+    def forget(self) -> None:
+        self._given = None
+        if self.mcl:
+            self.mcl.forget()
+
+    def _ask(self, hint: Hint | None) -> None:
+        self._wanted = [hint]
+        if not self.active:
+            self._wanted.clear()
+            self._calls.finish("not searched, as the node is inactive; ")
+
+    def _on_matches(self, message: msg.Matches) -> None:
+        if not (self._live and self.mcl):
+            return
+        matches = handover.matches_from(message)
+        belief = self.mcl.add_matches(matches)
+        awaited = self._asked == (matches.search.stamp_ns, matches.search.frame_id)
+        if awaited:
+            self._asked = None
+        if belief or awaited:
+            self.publish(belief or self.belief, msg.Status.EVENT_SEARCH)
+        if not (self._wanted or self.mcl.searching):
+            self._calls.finish()
+
+    def _on_map(self, site: Map | str) -> None:
+        if isinstance(site, str):
+            self.site = None
+            self._stand_by(site)
+            return
+        if self.mcl is None:
+            seed = self.settings.random_seed
+            self.mcl = Mcl(site, self.settings, np.random.default_rng(seed if seed >= 0 else None))
+            if self._given is None and self.restores_pose():
+                T_map_base = self.saved.load(site.id, self.settings)
+                self._given = None if T_map_base is None else GivenPose(T_map_base, assumed=True)
+        elif site.id != self.belief.map_id:
+            self.mcl.set_map(site)
+        self.site, self.belief = site, replace(self.belief, map_id=site.id)
+        self._stand_by("no frame has arrived yet")
+
+    def on_settings(self, settings: MclSettings) -> None:
+        self.inputs.configure(settings)
+        self.settings = settings
+        if self.mcl:
+            self.mcl.settings = settings
+
+    def _tick(self) -> None:
+        self.inputs.catch_up()
+        if not self._live or self._discovering.due():
+            self.inputs.sensors.discover()
+        if not self.active:
+            return
+        if self._live and self.mcl:
+            simulated = self.wiring.node.get_parameter("use_sim_time").value
+            if lost := self.mcl.on_silence(self._arrivals.silence(simulated=simulated)):
+                self._stand_by(lost.reason)
+        elif self._idling.due():
+            problem = self.inputs.problem if self.site else None
+            self._stand_by(str(problem) if problem else self.belief.reason)
+        self._calls.expire()
+        self._outputs.beat(self.belief.ok)
+        self._health.report(self.belief, has_frames=self._live)
+        if self._showing.due():
+            self._views.show(self.belief, self.mcl, self.settings.global_frame_id)
+
+    def _stand_by(self, reason: str) -> None:
+        """No fix may outlive its frames or its map. The filter keeps what it knows."""
+        self._live = False
+        self._arrivals.interrupt()
+        self.belief = replace(self.belief, status=Status.LOST, confidence=0.0, reason=reason, coasting=False, ok=False)
+        if self.site is None:
+            self.belief = replace(self.belief, hypotheses=())
+        if self.active:
+            self.publish(self.belief, msg.Status.EVENT_IDLE)
+
+
+def _configured_pose(settings: MclSettings) -> GivenPose | None:
+    pose = settings.initial_pose
+    return GivenPose(from_planar(pose.x, pose.y, pose.yaw), assumed=True) if settings.set_initial_pose else None
+
+
+class MclNode(Node):
+    def __init__(self) -> None:
+        super().__init__("mcl")
+
+    def start(self, wiring: Wiring, given: Mapping[str, object]) -> None:
+        Tracker(wiring, Parameters(self, MclSettings, given)).activate()

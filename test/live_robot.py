@@ -1,0 +1,268 @@
+"""A simulated robot on DDS, and the nodes under test in processes of their own."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+
+import rclpy
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from mrl_ros_msgs.msg import Status
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool
+from tf2_msgs.msg import TFMessage
+
+from mrl_ros.frames import SECOND
+from mrl_ros.geometry import from_planar, separation
+from mrl_ros.messages.basics import stamp_ns, transform_from
+from mrl_ros.nodes.convert import header, pose_message
+from mrl_ros.nodes.qos import SENSOR, TF, TF_STATIC
+from mrl_ros.sim.recording import odometry_message, scan_message, serialized, tf_message
+from mrl_ros.sim.worlds import Drawing
+
+PATIENCE = 120  # seconds; the first start compiles the kernels
+# Places in the warehouse that look like no other.
+PACKING, DOCK, OFFICE = from_planar(23.0, 6.0, 0.4), from_planar(12.5, 2.0, 2.5), from_planar(26.5, 17.0, -1.0)
+
+
+def upper_floor():
+    floor = Drawing(11, 7)
+    floor.box(2.0, 5.5, 4.0, 0.2)
+    floor.box(8.0, 1.0, 1.5, 2.0)
+    floor.box(7.5, 5.0, 1.0, 1.0, 0.6)
+    floor.disc(3.0, 2.0, 0.4)
+    return floor.grid()
+
+
+class Process:
+    def __init__(self, command, log):
+        self._log = log
+        with log.open("w") as output:
+            self._popen = subprocess.Popen(command, stdout=output, stderr=output)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def running(self):
+        return self._popen.poll() is None
+
+    def wait(self):
+        return self._popen.wait(PATIENCE)
+
+    @contextmanager
+    def frozen(self):
+        self._popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._popen.send_signal(signal.SIGCONT)
+
+    def stop(self):
+        self._popen.send_signal(signal.SIGINT)
+        return self.wait()
+
+
+class Ros:
+    """One context for a test, with all that was started through it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context, args=[])
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.stop()
+            print(process.log)
+        for node in self.executor.get_nodes():
+            node.destroy_node()
+        self.executor.shutdown()
+        self.context.shutdown()
+        assert not any("Traceback" in process.log for process in self.processes)
+
+    def start(self, executable, *arguments, **parameters):
+        """Each test saves poses in its own folder."""
+        parameters.setdefault("saved_pose_filepath", self.folder / "pose.json")
+        assignments = [f"{name}:={value}" for name, value in parameters.items() if value is not None]
+        options = [word for assignment in assignments for word in ("-p", assignment)]
+        return self.launch(sys.executable, "-m", "mrl_ros.nodes", executable, "--ros-args", *arguments, *options)
+
+    def launch(self, *command):
+        self.processes.append(Process(list(map(str, command)), self.folder / f"{len(self.processes)}.log"))
+        return self.processes[-1]
+
+    def node(self, name, namespace=""):
+        node = rclpy.create_node(name, namespace=namespace, context=self.context, start_parameter_services=False)
+        self.executor.add_node(node)
+        return node
+
+    def until(self, condition, seconds=PATIENCE):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "what was waited for did not happen"
+            assert not self.processes or any(each.running for each in self.processes), "the nodes have ended"
+            self.executor.spin_once(0.02)
+        return result
+
+    def idle(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+
+class Peer:
+    """A node that talks to those under test."""
+
+    def __init__(self, ros, name="peer", namespace=""):
+        self.ros, self.node = ros, ros.node(name, namespace)
+        self.heard = defaultdict(list)
+        self._clients = {}
+
+    def listen(self, message_type, topic, qos=TF):
+        self.node.create_subscription(message_type, topic, self.heard[topic].append, qos)
+        return self.heard[topic]
+
+    def publisher(self, message_type, topic, qos=TF):
+        """Once it has a subscriber."""
+        publisher = self.node.create_publisher(message_type, topic, qos)
+        self.ros.until(publisher.get_subscription_count)
+        return publisher
+
+    def client(self, service_type, name):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_type, name)
+        return self._clients[name]
+
+    def begin(self, service_type, name, **fields):
+        client = self.client(service_type, name)
+        self.ros.until(client.service_is_ready)
+        return client.call_async(service_type.Request(**fields))
+
+    def call(self, service_type, name, **fields):
+        future = self.begin(service_type, name, **fields)
+        self.ros.until(future.done)
+        return future.result()
+
+    def set_parameter(self, node, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[0]
+
+
+class LiveRobot(Peer):
+    """Publishes a simulator's steps, each once the nodes have finished with the one before."""
+
+    def __init__(self, ros, simulator, namespace="", *, tf="/tf", prefix="", odometry="tf", base="base_link"):
+        super().__init__(ros, "robot", namespace)
+        self.sim, self.odometry, self.prefix = simulator, odometry, prefix
+        self.odom, self.base = f"{prefix}odom", f"{prefix}{base}"
+        self.statuses = self.listen(Status, "mrl/status", QoSProfile(depth=100, durability=TF_STATIC.durability))
+        self.beats = self.listen(Bool, "mrl/ok")
+        self._transforms = self.listen(TFMessage, tf)
+        self.tf = self.node.create_publisher(TFMessage, tf, TF)
+        self._odom = self.node.create_publisher(Odometry, "odom", SENSOR)
+        self.scans = [self.node.create_publisher(LaserScan, laser.topic, SENSOR) for laser in simulator.robot.lasers]
+        mounts = {laser.frame_id: laser.T_base_sensor for laser in simulator.robot.lasers}
+        static = self.node.create_publisher(TFMessage, f"{tf}_static", TF_STATIC)
+        static.publish(serialized(tf_message(0, self.base, mounts)))
+
+    @property
+    def status(self):
+        return self.statuses[-1] if self.statuses else Status()
+
+    def connect(self):
+        """Sends steps until one is answered, as discovery gives no sign that both ends are matched."""
+        self.statuses.clear()
+        self.ros.until(lambda: self.status.ready)
+        parked, self.sim.parked = self.sim.parked, True
+        deadline = time.monotonic() + PATIENCE
+        while not any(status.event == Status.EVENT_FRAME for status in self.statuses):
+            assert time.monotonic() < deadline, self.status.reason
+            self.send()
+            self.ros.idle(0.1)
+        self.sim.parked = parked
+        return self
+
+    def send(self):
+        self.last = self.sim.step()
+        self.send_odometry(self.last)
+        self.send_scans(self.last)
+        return self.last
+
+    def send_odometry(self, step):
+        if self.odometry == "tf":
+            self.tf.publish(serialized(tf_message(step.stamp_ns, self.odom, {self.base: step.T_odom_base})))
+        elif self.odometry == "topic":
+            self._odom.publish(serialized(odometry_message(step.stamp_ns, self.odom, self.base, step.T_odom_base)))
+
+    def send_scans(self, step):
+        for publisher, laser, frame in zip(self.scans, self.sim.robot.lasers, step.frames, strict=True):
+            publisher.publish(serialized(scan_message(laser, frame)))
+
+    def answer(self, step, *, searched=True):
+        def finished():
+            for status in reversed(self.statuses[seen:]):
+                mine = status.event != Status.EVENT_IDLE and stamp_ns(status.header.stamp) == step.stamp_ns
+                if mine and not (searched and status.searching):
+                    return status
+            return None
+
+        seen = len(self.statuses)
+        return self.ros.until(finished, 30)
+
+    def drive(self, steps=1, *, searched=True):
+        """The last step's status."""
+        for _ in range(steps):
+            status = self.answer(self.send(), searched=searched)
+        return status
+
+    def drive_until(self, wanted, steps=150):
+        for _ in range(steps):
+            if (status := self.drive()).status == wanted:
+                return status
+        raise AssertionError(f"not {wanted} but {status.status}: {status.reason}")
+
+    def find_itself(self, steps=150):
+        """Fails if the first fix is wrong."""
+        status = self.drive_until(Status.LOCALIZED, steps)
+        assert self.is_at(transform_from(status.pose.pose))
+        return status
+
+    def carry_to(self, T_map_base):
+        """And drive until the nodes have found it there."""
+        self.sim.kidnap(T_map_base)
+        for _ in range(150):
+            status = self.drive()
+            if status.status == Status.LOCALIZED and self.is_at(transform_from(status.pose.pose)):
+                return status
+        raise AssertionError(f"not found, but {status.status}: {status.reason}")
+
+    def is_at(self, T_map_base, metres=0.15):
+        distance, angle = separation(T_map_base, self.last.T_map_base)
+        return distance < metres and angle < 0.06
+
+    def transforms(self, parent="map"):
+        return [each for message in self._transforms for each in message.transforms if each.header.frame_id == parent]
+
+    def newest_transform(self, parent="map", tolerance=1.0):
+        """Waits for the one that belongs to the last step."""
+        wanted = self.last.stamp_ns + round(tolerance * SECOND)
+        return self.ros.until(lambda: [t for t in self.transforms(parent) if stamp_ns(t.header.stamp) == wanted], 10)[0]
+
+    def pose_message(self, T_map_base, frame_id="map"):
+        message = PoseWithCovarianceStamped(header=header(self.sim.stamp_ns, frame_id))
+        message.pose.pose = pose_message(T_map_base)
+        message.pose.covariance[[0, 7, 35]] = 0.25, 0.25, 0.068  # as RViz sends
+        return message
