@@ -72,6 +72,12 @@ def test_clocks_that_disagree_are_reported_with_the_offset(intake, offset, words
         assert part in str(intake.problem)
 
 
+def test_a_clock_that_is_only_seconds_behind_is_reported_too(intake):
+    feed(intake, mount(), *drive(10, 20, wheels, lambda t: scan(t - 3)))
+    (finding,) = intake.findings
+    assert "3.00 s behind" in finding.cause
+
+
 def test_odometry_that_stops_is_not_taken_for_a_parked_robot(intake):
     feed(intake, mount(), *drive(1, 2, lambda t: tf(t, "odom", "base_link", np.eye(4)), scan))
     assert {type(outcome) for outcome in feed(intake, *drive(2.2, 5, scan))} == {Skipped}

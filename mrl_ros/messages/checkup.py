@@ -11,7 +11,7 @@ import numpy as np
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import to_planar
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
-from mrl_ros.messages.findings import Finding
+from mrl_ros.messages.findings import Finding, lag_text, skewed
 from mrl_ros.messages.intake import Intake, Reading, Skipped
 from mrl_ros.messages.sensors import frame_points
 from mrl_ros.messages.transforms import TransformBuffer
@@ -81,7 +81,7 @@ class Checkup:
             found += [*self._timing_findings(name, stream), *_view_findings(name, stream)]
         if not self._sensors:
             found.append(Finding("sensor", "No sensor message came.", "Start the driver, and check the namespace."))
-        return found
+        return list({finding.key: finding for finding in found}.values())
 
     def _observe_odometry(self, topic: str, stamped: Message, arrival_ns: int) -> None:
         stamp = stamp_ns(stamped.header.stamp)
@@ -138,11 +138,9 @@ class Checkup:
             yield Finding(f"gaps:{name}", cause, "Check the cable, the network and the CPU load.", blocking=False)
 
         if self._odometry.lags and abs(skew := lag - median(self._odometry.lags)) > MAX_SKEW:
-            cause = f"The stamps on {topic} run {_offset(skew)} those of the odometry that arrives with them."
-            fix = "Synchronize the computers' clocks (chrony), and give every node the same use_sim_time."
-            yield Finding(f"skew:{name}", cause, fix, blocking=abs(skew) > MAX_LAG)
+            yield skewed(name, skew, blocking=abs(skew) > MAX_LAG)
         elif abs(lag) > MAX_LAG:
-            cause = f"The stamps on {topic} run {_offset(lag)} the clock of the computer that received them."
+            cause = f"The stamps on {topic} run {lag_text(lag)} the clock of the computer that received them."
             fix = "In a simulation, set use_sim_time to true; on a robot, synchronize the clocks (chrony)."
             yield Finding(f"clock:{name}", cause, fix, blocking=False)
 
@@ -170,7 +168,3 @@ def _describe(stream: _Stream) -> str:
 
 def _tilt(frame: Frame) -> float:
     return math.degrees(math.acos(np.clip(frame.T_base_sensor[2, 2], -1, 1)))
-
-
-def _offset(lag: float) -> str:
-    return f"{abs(lag):.2f} s {'behind' if lag > 0 else 'ahead of'}"

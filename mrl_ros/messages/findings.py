@@ -46,6 +46,19 @@ def out_of_time(frame_id: str, error: OutOfTimeError) -> Finding:
     )
 
 
+def skewed(frame_id: str, seconds: float, blocking: bool = False) -> Finding:
+    return Finding(
+        f"skew:{frame_id}",
+        f"The stamps from '{frame_id}' run {lag_text(seconds)} those of the odometry that arrives with them.",
+        "Synchronize the computers' clocks (chrony), and give every node the same use_sim_time.",
+        blocking,
+    )
+
+
+def lag_text(seconds: float) -> str:
+    return f"{abs(seconds):.2f} s {'behind' if seconds > 0 else 'ahead of'}"
+
+
 def malformed(frame_id: str, cause: str) -> Finding:
     return Finding(
         f"malformed:{frame_id}",

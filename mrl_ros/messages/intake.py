@@ -17,6 +17,7 @@ from mrl_ros.messages.transforms import DisconnectedError, OutOfTimeError, Trans
 from mrl_ros.settings import Settings
 
 MAX_RATE = 100  # Hz; bounds the queue of a sensor whose stamps stand still
+LATE_IN_A_ROW = 30  # messages; fewer may be a backlog
 NEAR_NS = SECOND // 8  # odometry that begins or ends this close to a frame is good enough for it
 
 
@@ -40,6 +41,7 @@ class _Held(NamedTuple):
 @dataclass
 class _Sensor:
     newest_ns: int
+    late: int = 0
     queue: deque[_Held] = field(default_factory=deque)
     recent: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=20))  # stamps and topics
 
@@ -84,6 +86,7 @@ class Intake:
             sensor.queue.clear()
             self.buffer.rewind(stamp)
         sensor.newest_ns = stamp
+        self._watch_clocks(frame_id, sensor)
         sensor.queue.append(_Held(next(self._numbers), stamp, type_name, message))
 
     def take(self, topic: str, type_name: str, message: Message) -> None:
@@ -112,6 +115,14 @@ class Intake:
                 self.problem = outcome.finding if isinstance(outcome, Skipped) else None
                 settled.append((queue.popleft().number, outcome))
         return [outcome for _, outcome in sorted(settled)]
+
+    def _watch_clocks(self, frame_id: str, sensor: _Sensor) -> None:
+        """A sensor whose clock is seconds behind still finds transforms, but those of another moment."""
+        odometry_ns = self.buffer.newest_ns(self.settings.odom_frame_id) if self.use_odometry else None
+        behind_ns = 0 if odometry_ns is None else odometry_ns - sensor.newest_ns
+        sensor.late = sensor.late + 1 if behind_ns > SECOND else 0
+        if sensor.late == LATE_IN_A_ROW:
+            self._note(findings.skewed(frame_id, behind_ns / SECOND))
 
     def _resolve(self, frame_id: str, held: _Held, overdue: bool) -> Reading | Skipped | None:
         try:

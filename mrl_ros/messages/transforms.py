@@ -72,6 +72,12 @@ class TransformBuffer:
                 T_child_source = self._through_tree(odometry.child or source, source, stamp_ns, moving_in)
                 return _pose(odometry, stamp_ns, moving_in) @ T_child_source
 
+    def newest_ns(self, parent: str) -> int | None:
+        """The latest stamp of any transform from `parent` that is not static."""
+        with self._lock:
+            links = (*self._by_child.values(), *self._odometry_by_parent.values())
+            return max((link.stamps[-1] for link in links if link.parent == parent and not link.static), default=None)
+
     def rewind(self, stamp_ns: int) -> None:
         """Time has jumped back to `stamp_ns`: forgets the motion from before the jump."""
         with self._lock:
