@@ -73,7 +73,7 @@ def test_clocks_that_disagree_are_reported_with_the_offset(intake, offset, words
 
 
 def test_a_clock_that_is_only_seconds_behind_is_reported_too(intake):
-    feed(intake, mount(), *drive(10, 20, wheels, lambda t: scan(t - 3)))
+    feed(intake, mount(), *drive(5, 10, wheels), *drive(10, 20, wheels, lambda t: scan(t - 3)))
     (finding,) = intake.findings
     assert "3.00 s behind" in finding.cause
 
