@@ -66,3 +66,12 @@ def pytest_load_initial_conftests(early_config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("dds") and not item.config.stash[IS_PRIVATE]:
         pytest.skip("no private network for DDS: run as root, or allow unprivileged user namespaces")
+
+
+@pytest.fixture
+def ros(tmp_path):
+    """A ROS context for one `dds` test."""
+    from live_robot import Ros  # not before the network is private
+
+    with Ros(tmp_path) as ros:
+        yield ros
