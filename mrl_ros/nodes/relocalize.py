@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from mrl_ros_msgs import msg
 from mrl_ros_msgs.srv import Relocalize
 from rclpy.task import Future
 
+from mrl_ros.mcl.filter import Mcl
 from mrl_ros.messages.basics import Message
 from mrl_ros.nodes.convert import best_pose, pose_with_covariance
 from mrl_ros.nodes.wiring import Wiring
@@ -17,35 +19,48 @@ DEFAULT_RADIUS = 5.0
 DEFAULT_TIMEOUT = 5.0
 
 
+@dataclass(eq=False)
+class Call:
+    hint: Hint | None
+    deadline: float
+    remark: Future  # what the answer's reason begins with
+    started: bool = False
+
+
 class RelocalizeService:
-    def __init__(
-        self, wiring: Wiring, ask: Callable[[Hint | None], None], now: Callable[[], tuple[Belief, str]]
-    ) -> None:
-        """`ask` starts a search. `now` gives the belief and the map's frame."""
-        self._wiring, self._ask, self._now = wiring, ask, now
-        self._deadlines: dict[Future, float] = {}
+    def __init__(self, wiring: Wiring, now: Callable[[], tuple[Belief, str]]) -> None:
+        """`now` gives the belief and the map's frame."""
+        self._wiring, self._now = wiring, now
+        self._calls: list[Call] = []
         wiring.serve(Relocalize, "relocalize", self._serve)
 
-    def finish(self, remark: str = "") -> None:
-        """Answers every waiting call."""
-        while self._deadlines:
-            self._deadlines.popitem()[0].set_result(remark)
+    def start_search(self, mcl: Mcl) -> None:
+        """Before each frame. Calls with the same hint share a search, and the others take their turn."""
+        if self._calls and not any(call.started for call in self._calls):
+            mcl.relocalize(hint := self._calls[0].hint)
+            for call in self._calls:
+                call.started = call.hint == hint
 
-    def expire(self) -> None:
-        for call, deadline in list(self._deadlines.items()):
-            if time.monotonic() > deadline:
-                del self._deadlines[call]
-                call.set_result("no search finished in time; ")
+    def answer_searched(self) -> None:
+        self._answer([call for call in self._calls if call.started], "")
+
+    def expire(self, *, at_once: bool = False) -> None:
+        overdue = [call for call in self._calls if at_once or time.monotonic() > call.deadline]
+        self._answer(overdue, "no search finished in time; ")
+
+    def _answer(self, calls: list[Call], remark: str) -> None:
+        for call in calls:
+            self._calls.remove(call)
+            call.remark.set_result(remark)
 
     async def _serve(self, request: Message, response: Message) -> Message:
         hint = Hint(request.hint.x, request.hint.y, request.radius or DEFAULT_RADIUS) if request.use_hint else None
         if not request.timeout >= 0 or (hint and not (math.isfinite(hint.x + hint.y) and 0 < hint.radius < math.inf)):
             remark = "not searched, as hint and radius must be finite, and radius and timeout not negative; "
         else:
-            call = Future(executor=self._wiring.node.executor)
-            self._deadlines[call] = time.monotonic() + (request.timeout or DEFAULT_TIMEOUT)
-            self._ask(hint)
-            remark = await call
+            deadline = time.monotonic() + (request.timeout or DEFAULT_TIMEOUT)
+            self._calls.append(call := Call(hint, deadline, Future(executor=self._wiring.node.executor)))
+            remark = await call.remark
 
         belief, map_frame = self._now()
         response.status, response.confidence = belief.status.value, float(belief.confidence)

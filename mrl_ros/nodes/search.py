@@ -13,7 +13,6 @@ from mrl_ros.nodes.qos import LATCHED
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.nodes.worker import Worker
 from mrl_ros.place_recognition import PlaceRecognition
-from mrl_ros.settings import Settings
 
 
 def _worker_with_map(wiring: Wiring) -> Worker:
@@ -42,7 +41,7 @@ class PlaceRecognitionNode(Node):
 
     def _search(self, observation: msg.Observation) -> None:
         belief = handover.belief_from(observation.belief)
-        stage = PlaceRecognition(ready_map(belief.map_id), Settings())
+        stage = PlaceRecognition(ready_map(belief.map_id))
         if candidates := stage.process(handover.frame_from(observation.frame), belief):
             self._publisher.publish(handover.candidates_message(candidates, observation.frame))
 

@@ -29,7 +29,7 @@ from mrl_ros.nodes.relocalize import RelocalizeService
 from mrl_ros.nodes.saved_pose import SavedPose
 from mrl_ros.nodes.views import Changes, Views
 from mrl_ros.nodes.wiring import Wiring
-from mrl_ros.results import Belief, Hint, Status
+from mrl_ros.results import Belief, Status
 from mrl_ros.settings import MclSettings
 
 TICK = 0.1  # seconds
@@ -49,7 +49,6 @@ class Tracker:
         self._has_odometry = False
         self._began = 0.0  # when work on the newest frame did
         self._asked: tuple[int, str] | None = None  # the frame whose search is awaited
-        self._wanted: list[Hint | None] = []  # a search that a service asked for before there was a map
         self._given = start or _configured_pose(self.settings)
         self._arrivals, self._resends = Arrivals(), Resends()
         self._idling, self._showing, self._discovering = Every(0.5), Every(0.2), Every(2.0)
@@ -58,7 +57,7 @@ class Tracker:
         self.saved = SavedPose(wiring)
         self._outputs, self._views, self._changes = Outputs(wiring), Views(wiring), Changes(wiring)
         self._health = Health(wiring, self.inputs)
-        self._calls = RelocalizeService(wiring, self._ask, lambda: (self.belief, self.settings.global_frame_id))
+        self._calls = RelocalizeService(wiring, lambda: (self.belief, self.settings.global_frame_id))
         self._observations = wiring.publisher(msg.Observation, handover.OBSERVATION_TOPIC, LATCHED)
         wiring.subscribe(msg.Matches, handover.MATCHES_TOPIC, self._on_matches, LATCHED)
         wiring.subscribe(PoseWithCovarianceStamped, "initialpose", self.on_initial_pose, RELIABLE)
@@ -74,7 +73,7 @@ class Tracker:
     def deactivate(self) -> None:
         if self.active:
             self._stand_by("the node has been stopped" if self.site else self.belief.reason)
-            self._calls.finish()
+            self._calls.expire(at_once=True)
             self.saved.flush(self.settings)
             self.active = False
 
@@ -86,8 +85,7 @@ class Tracker:
         if given := self._given:
             self.mcl.set_pose(given.T_map_base, given.covariance, saved=given.assumed, T_odom_base=given.T_odom_base)
             self._given = None
-        if self._wanted:
-            self.mcl.relocalize(self._wanted.pop())
+        self._calls.start_search(self.mcl)
         belief = self.mcl.update(frame, T_odom_base)
         self._live, self._has_odometry = True, T_odom_base is not None
         self._arrivals.add(frame.stamp_ns)
@@ -127,12 +125,6 @@ class Tracker:
         if self.mcl:
             self.mcl.forget()
 
-    def _ask(self, hint: Hint | None) -> None:
-        self._wanted = [hint]
-        if not self.active:
-            self._wanted.clear()
-            self._calls.finish("not searched, as the node is inactive; ")
-
     def _on_matches(self, message: msg.Matches) -> None:
         if not (self._live and self.mcl):
             return
@@ -143,8 +135,8 @@ class Tracker:
             self._asked = None
         if belief or awaited:
             self.publish(belief or self.belief, msg.Status.EVENT_SEARCH)
-        if not (self._wanted or self.mcl.searching):
-            self._calls.finish()
+        if not self.mcl.searching:
+            self._calls.answer_searched()
 
     def _on_map(self, site: Map | str) -> None:
         if isinstance(site, str):
@@ -172,6 +164,7 @@ class Tracker:
         self.inputs.catch_up()
         if not self._live or self._discovering.due():
             self.inputs.sensors.discover()
+        self._calls.expire(at_once=not self.active)
         if not self.active:
             return
         if self._live and self.mcl:
@@ -181,7 +174,6 @@ class Tracker:
         elif self._idling.due():
             problem = self.inputs.problem if self.site else None
             self._stand_by(str(problem) if problem else self.belief.reason)
-        self._calls.expire()
         self._outputs.beat(self.belief.ok)
         self._health.report(self.belief, has_frames=self._live)
         if self._showing.due():
