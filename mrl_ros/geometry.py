@@ -28,7 +28,8 @@ def to_planar(T: Transform) -> Array:
 
 
 def stack_from_planar(poses: Array) -> Transform:
-    T = np.tile(np.eye(4), (len(poses), 1, 1))
+    T = np.zeros((len(poses), 4, 4))
+    T[:, 2, 2] = T[:, 3, 3] = 1.0
     T[:, 0, 0] = T[:, 1, 1] = np.cos(poses[:, 2])
     T[:, 1, 0] = np.sin(poses[:, 2])
     T[:, 0, 1] = -T[:, 1, 0]
@@ -65,7 +66,28 @@ def separation(A: Transform, B: Transform) -> tuple[float, float]:
 
 
 def spatial_covariance(planar: Array) -> Array:
-    """A 3x3 covariance of x, y and yaw as 6x6."""
-    covariance = np.zeros((6, 6))
-    covariance[PLANAR_BLOCK] = planar
+    """Covariances of x, y and yaw as 6x6, for a pose that is sure to lie in the plane."""
+    covariance = np.zeros((*planar.shape[:-2], 6, 6))
+    covariance[(..., *PLANAR_BLOCK)] = planar
+    covariance[..., (2, 3, 4), (2, 3, 4)] = 1e-8
     return covariance
+
+
+def difference(T: Transform, T_reference: Transform) -> Array:
+    """The shift and the rotation vector, along the parent's axes, that take the reference to `T`."""
+    R = T[:3, :3] @ T_reference[:3, :3].T
+    axis = np.array([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]]) / 2
+    sin, cos = math.hypot(*axis), (R[0, 0] + R[1, 1] + R[2, 2] - 1) / 2
+    if sin < 1e-9 and cos < 0:
+        axis, sin = mat2quat(R)[1:] * 1e-9, 1e-9  # half a turn hides its axis from the sine
+    return np.concatenate([T[:3, 3] - T_reference[:3, 3], axis * (math.atan2(sin, cos) / sin if sin else 0.0)])
+
+
+def moved(T: Transform, change: Array) -> Transform:
+    """Undoes `difference`."""
+    angle = math.hypot(*change[3:])
+    result = T.copy()
+    result[:3, 3] += change[:3]
+    if angle:
+        result[:3, :3] = quat2mat((math.cos(angle / 2), *(change[3:] * (math.sin(angle / 2) / angle)))) @ T[:3, :3]
+    return result

@@ -1,0 +1,1 @@
+"""The 2D laser: its map layer, place search and scan matching."""

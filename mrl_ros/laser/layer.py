@@ -1,0 +1,100 @@
+"""The laser behind the sensor protocol."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from mrl_ros.frames import Frame, LaserFrame
+from mrl_ros.geometry import Array, Transform, from_planar, inverse, spatial_covariance, stack_from_planar, to_planar
+from mrl_ros.grid import Grid
+from mrl_ros.laser import evidence, matching, odometry
+from mrl_ros.laser.field import Field
+from mrl_ros.laser.places import Places, build_places
+from mrl_ros.laser.scan import Scan, scan_from, thin
+from mrl_ros.laser.search import search
+from mrl_ros.results import Hint, Match
+from mrl_ros.sensor import View
+
+MIN_POINTS = 10
+LIKELIHOOD_POINTS = 24
+LIKELIHOOD_GAIN = 15.0  # the log-likelihood of all points on walls, against none
+
+
+class LaserLayer:
+    VERSION = 1  # of the arrays in the cache
+
+    def __init__(self, grid: Grid, arrays: Mapping[str, Array]) -> None:
+        self.field = Field(arrays["terrain"], arrays["distance"], arrays["nearest"], arrays["surfels"], grid.resolution)
+        self.places = Places(arrays["positions"], arrays["ranges"])
+        self.T_map_grid, self.T_grid_map = grid.T_map_grid, inverse(grid.T_map_grid)
+
+    @staticmethod
+    def build(grid: Grid) -> dict[str, Array]:
+        from mrl_ros.laser.surfaces import build_field  # scipy is slow to import, and a cached map needs none
+
+        field = build_field(grid)
+        parts = field._asdict() | build_places(field)._asdict()
+        return {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+
+    def view(self, frame: Frame) -> "LaserView":
+        assert isinstance(frame, LaserFrame)
+        return LaserView(self, scan_from(frame))
+
+    def sample_frame(self) -> LaserFrame:
+        return LaserFrame(0, "sample", np.eye(4), np.linspace(-1.5, 1.5, 90), np.full(90, 2.0))
+
+
+class LaserView:
+    def __init__(self, layer: LaserLayer, scan: Scan) -> None:
+        self._layer, self.scan = layer, scan
+
+    @property
+    def problem(self) -> str | None:
+        count = len(self.scan.points)
+        return (
+            f"the laser sees too little: {count} separate points of {MIN_POINTS} needed" if count < MIN_POINTS else None
+        )
+
+    def search(self, hint: Hint | None) -> Transform:
+        layer, scan = self._layer, self.scan
+        x, y, radius = 0.0, 0.0, math.inf
+        if hint:
+            x, y, _, _ = layer.T_grid_map @ (hint.x, hint.y, 0.0, 1.0)
+            radius = hint.radius + math.hypot(*scan.origin) + 0.3  # the places are the sensor's, and some way apart
+        found = search(layer.places, scan, x, y, radius)
+        return layer.T_map_grid @ stack_from_planar(matching.shortlist(layer.field, scan, found))
+
+    def match(self, guesses: Transform, limit: int) -> list[Match]:
+        poses, covariances, features, counts = self.measure(guesses, limit)
+        scores, (fits, conflicts) = features @ evidence.WEIGHTS, evidence.shares(self.scan, counts)
+        turn = self._layer.T_map_grid[:3, :3]
+        covariances = spatial_covariance(turn @ covariances @ turn.T)
+        return [
+            Match(poses[k], covariances[k], float(scores[k]), float(fits[k]), float(conflicts[k]))
+            for k in np.argsort(-scores)
+        ]
+
+    def measure(self, guesses: Transform, limit: int) -> tuple[Transform, Array, Array, Array]:
+        """The refined poses, their covariances in the grid, the features of their evidence, and their tallies."""
+        layer, scan = self._layer, self.scan
+        poses, sums = matching.refine(layer.field, scan, to_planar(layer.T_grid_map @ guesses), limit)
+        covariances, holds = matching.uncertainty(layer.field, sums)
+        counts = evidence.tally(layer.field, scan, poses)
+        return layer.T_map_grid @ stack_from_planar(poses), covariances, evidence.features(scan, counts, holds), counts
+
+    def log_likelihood(self, particles: Array) -> Array:
+        T = self._layer.T_grid_map
+        poses, scores = particles @ T[:3, :3].T + to_planar(T), np.empty(len(particles))
+        evidence.nearness(self._layer.field, thin(self.scan.points, LIKELIHOOD_POINTS, people=False), poses, scores)
+        return LIKELIHOOD_GAIN * scores
+
+    def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
+        assert isinstance(earlier, LaserView)
+        found = odometry.motion(earlier._own_field, self.scan, to_planar(guess))
+        return found and (from_planar(*found[0]), spatial_covariance(found[1]))
+
+    @cached_property
+    def _own_field(self) -> Field:
+        return odometry.field_of(self.scan)

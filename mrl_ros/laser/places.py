@@ -1,0 +1,85 @@
+"""The places where a laser could be, each with the ranges that it would measure all around."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.geometry import Array
+from mrl_ros.jit import kernel, leaf
+from mrl_ros.laser.field import FRINGE, VOID, Field, cell_at, stride
+from mrl_ros.laser.lanes import LANES
+from mrl_ros.parallel import on_all_cores
+
+BEARINGS = 120
+SPACING = 0.25
+OPEN_SPACE = 1.5  # metres from any wall; there the view changes slowly and every other place is enough
+MIN_CLEARANCE = 0.08
+MAX_PLACES = 700_000  # larger maps get a wider spacing
+HORIZON = 30.0
+GAP = 0.15  # unknown cells this close to a wall close the holes that sparse mapping leaves in it
+
+
+class Places(NamedTuple):
+    positions: Array  # float32 [block, lane, xy]; the last block is filled up with repeats
+    ranges: Array  # uint8 range codes [block, bearing, lane], so that one load reads a bearing of many places
+
+
+@leaf
+def range_code(metres: float) -> int:
+    """Logarithmic, since a pose that is a little off changes long ranges more than short ones."""
+    return int(50 * math.log(1 + metres / 2) + 0.5) if metres < HORIZON else 255
+
+
+def build_places(field: Field) -> Places:
+    free_area = np.count_nonzero(field.terrain <= FRINGE) * field.resolution**2
+    spacing = max(SPACING, math.sqrt(free_area / (2 * MAX_PLACES)))
+    while len(positions := _sample(field, spacing)) > MAX_PLACES:
+        spacing *= 1.02 * math.sqrt(len(positions) / MAX_PLACES)
+    positions = np.resize(positions, (math.ceil(len(positions) / LANES), LANES, 2))
+    ranges = np.empty((len(positions), BEARINGS, LANES), np.uint8)
+    on_all_cores(lambda block: _look_around(field, positions[block], ranges[block]), range(len(positions)))
+    return Places(positions, ranges)
+
+
+@kernel
+def _sample(field: Field, spacing: float) -> Array:
+    rows = int(field.terrain.shape[0] * field.resolution / spacing) + 1
+    columns = int(field.terrain.shape[1] * field.resolution / spacing) + 1
+    positions = np.empty((rows * columns, 2), np.float32)
+    count = 0
+    # Strip by strip, so that the places of one block are neighbours.
+    for strip in range(0, rows, 12):
+        for column in range(columns):
+            for row in range(strip, min(strip + 12, rows)):
+                x, y = (column + 0.5) * spacing, (row + 0.5) * spacing
+                cell = cell_at(field, x, y)
+                if cell < 0 or field.terrain.flat[cell] > FRINGE:
+                    continue
+                clearance = 0.01 * field.distance.flat[cell]
+                if clearance >= MIN_CLEARANCE and (clearance < OPEN_SPACE or (row + column) % 2 == 0):
+                    positions[count, 0], positions[count, 1] = x, y
+                    count += 1
+    return positions[:count].copy()
+
+
+@leaf
+def _look_around(field: Field, positions: Array, ranges: Array) -> None:
+    for bearing in range(BEARINGS):
+        dx, dy = math.cos(2 * math.pi * bearing / BEARINGS), math.sin(2 * math.pi * bearing / BEARINGS)
+        for lane in range(LANES):
+            metres = expected_range(field, float(positions[lane, 0]), float(positions[lane, 1]), dx, dy)
+            ranges[bearing, lane] = range_code(metres)
+
+
+@leaf
+def expected_range(field: Field, x: float, y: float, dx: float, dy: float) -> float:
+    along = 0.0
+    while along < HORIZON:
+        cell = cell_at(field, x + along * dx, y + along * dy)
+        if cell < 0:
+            break
+        if 0.01 * field.distance.flat[cell] < GAP and field.terrain.flat[cell] >= VOID:
+            return along
+        along += stride(field, cell)
+    return HORIZON

@@ -1,0 +1,1 @@
+"""The belief over time. It knows no sensor."""

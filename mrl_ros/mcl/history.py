@@ -1,0 +1,68 @@
+"""The recent frames: when they came, and how the robot has moved since."""
+
+import statistics
+from collections import deque
+from dataclasses import dataclass
+
+from mrl_ros.frames import SECOND, Frame
+from mrl_ros.geometry import Transform, inverse
+from mrl_ros.mcl.contest import Findings
+from mrl_ros.mcl.motion import odometry_motion
+from mrl_ros.mcl.track import MEMORY
+from mrl_ros.results import Matches
+
+MAX_AGE = 3.0  # seconds after which a search result is stale
+TIME_JUMP = 0.5  # seconds; two sensors' stamps may be out of order by less
+SILENT_PERIODS, MIN_SILENCE = 3, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    number: int
+    stamp_ns: int
+    frame_id: str
+    T_path_base: Transform
+    seconds: float  # since the frame before
+
+
+class History:
+    def __init__(self) -> None:
+        self._moments: deque[Moment] = deque(maxlen=MEMORY)
+        self.next_number = 0
+        self._first_wanted = 0
+
+    @property
+    def now(self) -> Moment:
+        return self._moments[-1]
+
+    @property
+    def silence_limit(self) -> float:
+        periods = [moment.seconds for moment in self._moments if moment.seconds > 0]
+        return max(MIN_SILENCE, SILENT_PERIODS * statistics.median(periods[-9:] or [0.0]))
+
+    def goes_back(self, frame: Frame) -> bool:
+        same_sensor = (moment for moment in reversed(self._moments) if moment.frame_id == frame.frame_id)
+        last = next(same_sensor, None)
+        return last is not None and frame.stamp_ns < last.stamp_ns - TIME_JUMP * SECOND
+
+    def add(self, frame: Frame, T_path_base: Transform) -> Moment:
+        seconds = (frame.stamp_ns - self.now.stamp_ns) / SECOND if self._moments else 0.0
+        self._moments.append(Moment(self.next_number, frame.stamp_ns, frame.frame_id, T_path_base, seconds))
+        self.next_number += 1
+        return self.now
+
+    def clear(self) -> None:
+        self._moments.clear()
+
+    def drop_searches_under_way(self) -> None:
+        self._first_wanted = self.next_number
+
+    def findings(self, matches: Matches) -> Findings | None:
+        """None if the result is stale: too old, overtaken by a later one, or no longer wanted."""
+        key = matches.search.stamp_ns, matches.search.frame_id
+        then = next((moment for moment in reversed(self._moments) if (moment.stamp_ns, moment.frame_id) == key), None)
+        if then is None or then.number < self._first_wanted or self.now.stamp_ns - then.stamp_ns > MAX_AGE * SECOND:
+            return None
+        self._first_wanted = then.number + 1
+        since = None if then is self.now else odometry_motion(inverse(then.T_path_base) @ self.now.T_path_base)
+        return Findings(then.number, matches.matches, since)
