@@ -43,7 +43,7 @@ def upper_floor():
 
 class Process:
     def __init__(self, command, log):
-        self._log = log
+        self._log, self.stopped = log, False
         with log.open("w") as output:
             self._popen = subprocess.Popen(command, stdout=output, stderr=output)
 
@@ -52,10 +52,15 @@ class Process:
         return self._log.read_text()
 
     @property
+    def pid(self):
+        return self._popen.pid
+
+    @property
     def running(self):
         return self._popen.poll() is None
 
     def wait(self):
+        self.stopped = True
         return self._popen.wait(PATIENCE)
 
     @contextmanager
@@ -114,7 +119,7 @@ class Ros:
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "what was waited for did not happen"
-            assert not self.processes or any(each.running for each in self.processes), "the nodes have ended"
+            assert all(each.running or each.stopped for each in self.processes), "a process has ended"
             self.executor.spin_once(0.02)
         return result
 
@@ -168,6 +173,7 @@ class LiveRobot(Peer):
         super().__init__(ros, "robot", namespace)
         self.sim, self.odometry, self.prefix = simulator, odometry, prefix
         self.odom, self.base = f"{prefix}odom", f"{prefix}{base}"
+        self._truth = {}
         self.statuses = self.listen(Status, "mrl/status", QoSProfile(depth=100, durability=TF_STATIC.durability))
         self.beats = self.listen(Bool, "mrl/ok")
         self._transforms = self.listen(TFMessage, tf)
@@ -195,8 +201,13 @@ class LiveRobot(Peer):
         self.sim.parked = parked
         return self
 
-    def send(self):
+    def step(self):
         self.last = self.sim.step()
+        self._truth[self.last.stamp_ns] = self.last.T_map_base
+        return self.last
+
+    def send(self):
+        self.step()
         self.send_odometry(self.last)
         self.send_scans(self.last)
         return self.last
@@ -237,7 +248,7 @@ class LiveRobot(Peer):
     def find_itself(self, steps=150):
         """Fails if the first fix is wrong."""
         status = self.drive_until(Status.LOCALIZED, steps)
-        assert self.is_at(transform_from(status.pose.pose))
+        assert self.is_right(status)
         return status
 
     def carry_to(self, T_map_base):
@@ -245,12 +256,16 @@ class LiveRobot(Peer):
         self.sim.kidnap(T_map_base)
         for _ in range(150):
             status = self.drive()
-            if status.status == Status.LOCALIZED and self.is_at(transform_from(status.pose.pose)):
+            if status.status == Status.LOCALIZED and self.is_right(status):
                 return status
         raise AssertionError(f"not found, but {status.status}: {status.reason}")
 
-    def is_at(self, T_map_base, metres=0.15):
-        distance, angle = separation(T_map_base, self.last.T_map_base)
+    def is_right(self, stamped, metres=0.15):
+        """For a status or a stamped pose with covariance."""
+        return self.is_at(transform_from(stamped.pose.pose), metres, stamp_ns(stamped.header.stamp))
+
+    def is_at(self, T_map_base, metres=0.15, stamp=None):
+        distance, angle = separation(T_map_base, self._truth[stamp] if stamp else self.last.T_map_base)
         return distance < metres and angle < 0.06
 
     def transforms(self, parent="map"):

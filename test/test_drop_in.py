@@ -189,7 +189,7 @@ def test_a_navigator_that_never_set_a_pose_gets_an_answer_and_does_no_harm(robot
         robot.poses.clear()
         publisher.publish(PoseWithCovarianceStamped(header=header(stamp, "map")))
         robot.ros.until(lambda: robot.drive() and robot.poses)
-        assert robot.is_at(transform_from(robot.poses[0].pose.pose))
+        assert robot.is_right(robot.poses[0])
     assert {status.status for status in robot.statuses} == {Status.LOCALIZED}
 
 

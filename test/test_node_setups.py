@@ -110,7 +110,7 @@ def test_a_symmetric_room_needs_a_pose_and_remembers_it(ros, tmp_path):
 
     rough = robot.pose_message(T_map_base @ from_planar(0.35, -0.3, 0.15))
     robot.publisher(PoseWithCovarianceStamped, "initialpose").publish(rough)
-    assert robot.is_at(transform_from(robot.find_itself().pose.pose), metres=0.05)
+    assert robot.is_right(robot.find_itself(), metres=0.05)
 
     assert suite.stop() == 0
     assert json.loads((tmp_path / "pose.json").read_text())["map_id"] == status.map_id

@@ -77,7 +77,7 @@ def test_relocalize_keeps_a_good_track_whatever_the_hint(robot):
     for request in ({}, {"use_hint": True, "hint": Point(x=5.0, y=8.0), "radius": 2.0}):
         answer = call_while_driving(robot, **request)
         assert (answer.status, answer.pose.header.frame_id) == (Status.LOCALIZED, "map")
-        assert robot.is_at(transform_from(answer.pose.pose.pose), metres=0.5)
+        assert robot.is_right(answer.pose)
         assert answer.confidence > 0.97
         assert "in time" not in answer.reason
 
@@ -88,13 +88,13 @@ def test_relocalize_refuses_a_hint_that_is_no_number(robot):
     assert answer.reason.startswith("not searched")
 
 
-def test_without_auto_relocalize_only_the_service_searches(robot):
+def test_without_auto_relocalize_only_the_service_searches(robot, request):
+    request.addfinalizer(lambda: robot.set_parameter("mcl", "auto_relocalize", True))
     assert robot.set_parameter("mcl", "auto_relocalize", False).successful
     robot.sim.kidnap(OFFICE)
     assert robot.drive(30).status == Status.LOST
     answer = call_while_driving(robot, use_hint=True, hint=Point(x=26.0, y=17.0))
-    assert robot.set_parameter("mcl", "auto_relocalize", True).successful
-    assert robot.is_at(transform_from(answer.pose.pose.pose), metres=0.5)
+    assert robot.is_right(answer.pose)
 
 
 def test_tracking_and_the_service_do_not_wait_for_a_stalled_search(robot, processes):
@@ -103,8 +103,8 @@ def test_tracking_and_the_service_do_not_wait_for_a_stalled_search(robot, proces
         status = robot.drive(5, searched=False)
     assert answer.reason.startswith("no search finished in time")
     assert status.status == Status.LOCALIZED
-    assert robot.is_at(transform_from(status.pose.pose))
-    assert robot.is_at(transform_from(robot.drive(3).pose.pose))
+    assert robot.is_right(status)
+    assert robot.is_right(robot.drive(3))
 
 
 def test_a_late_search_is_moved_on_by_odometry(robot, processes):
@@ -120,12 +120,12 @@ def test_a_stalled_tracker_drops_old_frames(robot, processes):
     with processes["mcl"].frozen():
         steps = [robot.send() for _ in range(20)]
     status = robot.answer(steps[-1])
-    assert robot.is_at(transform_from(status.pose.pose))
+    assert robot.is_right(status)
     assert sum(each.event == Status.EVENT_FRAME for each in robot.statuses) < 10
 
 
 def test_a_scan_waits_for_its_odometry(robot):
-    step = robot.last = robot.sim.step()
+    step = robot.step()
     robot.send_scans(step)
     robot.ros.idle(0.15)
     assert stamp_ns(robot.status.header.stamp) < step.stamp_ns
@@ -185,7 +185,7 @@ def test_views_and_diagnostics(robot):
     centre = np.median([(each.position.x, each.position.y) for each in particles.poses], axis=0)
     assert centre == pytest.approx(robot.last.T_map_base[:2, 3], abs=0.3)
     assert robot.is_at(transform_from(next(each for each in markers.markers if each.ns == "poses").pose))
-    assert robot.is_at(transform_from(pose.pose.pose))
+    assert robot.is_right(pose)
     assert text.text.startswith("localized")
     levels = {each.name: each.level for each in diagnostics.status}
     assert levels == {"mcl: localization": DiagnosticStatus.OK, "mcl: /scan": DiagnosticStatus.OK}
