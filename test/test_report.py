@@ -16,7 +16,7 @@ from mrl_ros.grid import Grid
 from mrl_ros.report.canvas import INK
 from mrl_ros.report.charts import Timeline
 from mrl_ros.report.page import choose_moments, write_page
-from mrl_ros.report.picture import COLOURS, ambiguity_picture, moment_picture, track_picture
+from mrl_ros.report.picture import COLOURS, ambiguity_picture, moment_picture, on_floor, track_picture
 from mrl_ros.report.table import Row
 from mrl_ros.results import Status
 from mrl_ros.sim.laser import Laser
@@ -111,7 +111,7 @@ def test_poses_and_scans_land_where_they_belong(origin):
 
 def test_coarse_ambiguity_lies_over_the_right_part():
     grid = room(9, 4)
-    picture = ambiguity_picture(grid, Grid(np.array([[100, -1], [-1, -1]], np.int8), 2.5, grid.origin))
+    picture = ambiguity_picture(grid, on_floor(grid, Grid(np.int8([[100, -1, -1, -1], [-1] * 4]), 2.5, grid.origin)))
     walls, painted = (found[found[:, 0] < 660] for found in (pixels(picture, INK), pixels(picture, "#ee7aa2")))
     corner = np.array([painted[:, 0].min(), painted[:, 1].max()])
     assert (corner - walls.min(axis=0)) / np.ptp(walls, axis=0) == pytest.approx([2 / 4, 2 / 9], abs=0.02)

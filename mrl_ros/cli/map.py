@@ -9,6 +9,7 @@ import click
 from mrl_ros.cli import options
 
 if TYPE_CHECKING:
+    from mrl_ros.geometry import Array
     from mrl_ros.grid import Grid
 
 
@@ -29,7 +30,7 @@ def map_commands() -> None:
 @click.option("--no-picture", is_flag=True, help="Only the facts and warnings, which are quick.")
 def info(map_path: Path, output: Path | None, range_max: float, field_of_view: float, no_picture: bool) -> None:
     """Print facts about a map, and draw where one scan cannot tell where it is."""
-    from mrl_ros.cli.output import refuse_overwriting, unwinding_on_sigterm
+    from mrl_ros.cli.output import busy, refuse_overwriting, unwinding_on_sigterm
     from mrl_ros.files import expanded, replacing
     from mrl_ros.maps.nav2 import image_path, read_grid
 
@@ -40,13 +41,15 @@ def info(map_path: Path, output: Path | None, range_max: float, field_of_view: f
 
     from mrl_ros.laser.ambiguity import ambiguity
     from mrl_ros.maps.prepared import prepare_map
-    from mrl_ros.report.picture import ambiguity_picture
+    from mrl_ros.report.picture import ambiguity_picture, on_floor
 
     output = output or Path(f"{map_path.stem}_ambiguity.png")
     refuse_overwriting([output], [expanded(map_path), image_path(map_path)])
     with unwinding_on_sigterm(), replacing(output) as picture:
         _print_facts(grid)
-        levels = ambiguity(prepare_map(grid).layers["laser"], grid, range_max, math.radians(field_of_view))
+        with busy("Searching the map with simulated scans"):
+            doubt = ambiguity(prepare_map(grid).layers["laser"], grid, range_max, math.radians(field_of_view))
+        levels = on_floor(grid, doubt)
         picture.write_bytes(ambiguity_picture(grid, levels))
     click.echo(f"{'one scan':12}{_shares(levels)} (range {range_max:g} m, field of view {field_of_view:g} degrees)")
     click.echo(f"{'picture':12}{click.format_filename(output)}")
@@ -68,11 +71,11 @@ def _print_facts(grid: "Grid") -> None:
         warn(warning)
 
 
-def _shares(levels: "Grid") -> str:
+def _shares(levels: "Array") -> str:
     import numpy as np
 
     from mrl_ros.report.picture import AMBIGUITY_LEVELS
 
-    counts, _ = np.histogram(levels.cells, [*(level for level, _, _ in AMBIGUITY_LEVELS), 101])
+    counts, _ = np.histogram(levels, [*(level for level, _, _ in AMBIGUITY_LEVELS), 101])
     shares = counts / max(counts.sum(), 1)
     return ", ".join(f"{share:.0%} {label}" for share, (_, label, _) in zip(shares, AMBIGUITY_LEVELS, strict=True))

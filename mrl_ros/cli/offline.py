@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 import click
-from tqdm import tqdm
 
 from mrl_ros.cli.options import named_topics
-from mrl_ros.cli.output import progress, refuse_overwriting, unwinding_on_sigterm, warn
+from mrl_ros.cli.output import busy, progress, refuse_overwriting, unwinding_on_sigterm, warn
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, replacing
 from mrl_ros.geometry import Transform
@@ -95,7 +94,7 @@ def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None = None
 
 
 def _localizer(grid: Grid, playback: Playback) -> Localizer:
-    with tqdm(desc="Preparing the map (slow the first time)", bar_format="{desc}", leave=False, disable=None):
+    with busy("Preparing the map (slow the first time)"):
         site = prepare_map(grid)
         site.warm_up()
     return Localizer(site, playback.intake.settings)

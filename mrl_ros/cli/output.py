@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,11 @@ Item = TypeVar("Item")
 def progress(items: Iterable[Item], label: str, total: int | None = None, unit: str = "frames") -> Iterable[Item]:
     """With a bar on a terminal, and none in a log."""
     return tqdm(items, label, total, leave=False, unit=f" {unit}", disable=None)
+
+
+def busy(label: str) -> AbstractContextManager[object]:
+    """Shows the label while work of unknown length goes on."""
+    return tqdm(desc=label, bar_format="{desc} ...", leave=False, disable=None)
 
 
 def warn(warning: object) -> None:

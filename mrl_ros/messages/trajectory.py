@@ -44,7 +44,7 @@ def stamp_text(stamp_ns: int) -> str:
 
 
 def pose_text(T: Transform) -> list[str]:
-    return [f"{value:.6f}" for value in to_row(T)]
+    return [f"{round(value, 6) + 0.0:.6f}" for value in to_row(T)]  # adding 0.0 turns -0.0 into 0.0
 
 
 def parse_number(text: str) -> float:

@@ -30,13 +30,10 @@ class Canvas:
         self.fill(grid.free(), FLOOR)
         self.walls()
 
-    def fill(self, mask: Array, colour: str, grid: Grid | None = None) -> None:
-        """Paints the cells of a mask over the map, or over a coarser grid with the same origin."""
-        scale = self._grid.resolution / (grid or self._grid).resolution
-        low, high = self._low * scale, self._high * scale
-        corner = np.floor(low).astype(int)
-        cut = Image.fromarray(mask).crop((*corner.tolist(), *np.ceil(high).astype(int).tolist())).convert("L")
-        cover = cut.resize(self._image.size, Image.Resampling.BOX, tuple(np.ravel([low - corner, high - corner])))
+    def fill(self, mask: Array, colour: str) -> None:
+        """Paints those cells of the map."""
+        cut = Image.fromarray(mask).crop((*self._low.tolist(), *self._high.tolist())).convert("L")
+        cover = cut.resize(self._image.size, Image.Resampling.BOX)
         cover = cover.point(lambda share: 255 * (share > 0))  # a wall thinner than a pixel still shows
         self._image.paste(colour, mask=cover.transpose(Image.Transpose.FLIP_TOP_BOTTOM))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.grid import Grid
+from mrl_ros.grid import UNKNOWN, Grid
 from mrl_ros.messages.sensors import frame_points
 from mrl_ros.messages.trajectory import Stamped
 from mrl_ros.report.canvas import Canvas, mapped_window, placed, to_cells
@@ -17,7 +17,8 @@ from mrl_ros.results import Status
 # Told apart also by people who confuse red and green.
 COLOURS = {Status.LOCALIZED: "#0f9d8a", Status.AMBIGUOUS: "#f2a516", Status.LOST: "#d6336c"}
 REFERENCE_COLOUR = "#b4c4f0"
-AMBIGUITY_LEVELS = ((0, "distinct", "#cdeee6"), (25, "some look-alikes", "#fbd98a"), (60, "ambiguous", "#ee7aa2"))
+# Per cent of doubt; a place with one perfect twin has 50.
+AMBIGUITY_LEVELS = ((0, "distinct", "#cdeee6"), (5, "some look-alikes", "#fbd98a"), (40, "ambiguous", "#ee7aa2"))
 
 PIXELS = 1400
 MOMENT_PIXELS = 480
@@ -57,7 +58,7 @@ def moment_picture(grid: Grid, row: Row, frames: Sequence[Frame]) -> bytes:
     """The frames laid on the map at the row's best guess, or on their own if it has none."""
     T_map_base = row.T_map_base
     if T_map_base is None:
-        grid, T_map_base = Grid(np.full((1, 1), -1, np.int8), grid.resolution, (0.0, 0.0, 0.0)), np.eye(4)
+        grid, T_map_base = Grid(np.full((1, 1), UNKNOWN, np.int8), grid.resolution, (0.0, 0.0, 0.0)), np.eye(4)
     points = placed(np.vstack([np.empty((0, 3)), *map(frame_points, frames)]), T_map_base)
     robot = to_cells(grid, T_map_base[None, :2, 3])
     low, high = np.percentile(np.vstack((to_cells(grid, points), robot)), (3, 97), axis=0)  # not the stray far points
@@ -69,12 +70,20 @@ def moment_picture(grid: Grid, row: Row, frames: Sequence[Frame]) -> bytes:
     return canvas.png()
 
 
-def ambiguity_picture(grid: Grid, ambiguity: Grid) -> bytes:
+def ambiguity_picture(grid: Grid, levels: Array) -> bytes:
+    """`levels` is from `on_floor`."""
     canvas = Canvas(grid, mapped_window(grid), PIXELS)
     for level, _, colour in AMBIGUITY_LEVELS:
-        canvas.fill(ambiguity.cells >= level, colour, ambiguity)
+        canvas.fill(levels >= level, colour)
     canvas.walls()
     return canvas.png([(label, colour) for _, label, colour in AMBIGUITY_LEVELS])
+
+
+def on_floor(grid: Grid, coarse: Grid) -> Array:
+    """The values of a coarser grid with the same origin, for each free cell of the map. The other cells are unknown."""
+    scale = grid.resolution / coarse.resolution
+    rows, columns = (((np.arange(count) + 0.5) * scale).astype(int) for count in grid.cells.shape)
+    return np.where(grid.free(), coarse.cells[np.ix_(rows, columns)], np.int8(UNKNOWN))
 
 
 def _positions(poses: Sequence[Transform]) -> Array:

@@ -4,12 +4,12 @@ import heapq
 import math
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from mrl_ros.errors import InputError
 from mrl_ros.geometry import Array, inverse
 from mrl_ros.grid import Grid
+from mrl_ros.jit import kernel
 
 CELL = 0.1  # metres, roughly; fine enough for doors and coarse enough to plan in milliseconds
 PLANNED_CELLS = 30_000  # bounds the length of a route, and so the time to plan one
@@ -65,7 +65,7 @@ class Floor:
         return points
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lookup(mask: Array, cells: Array) -> Array:
     found = np.zeros(len(cells), np.bool_)
     for i in range(len(cells)):
@@ -74,7 +74,7 @@ def _lookup(mask: Array, cells: Array) -> Array:
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _route(cost: Array, row: int, column: int, rank: float) -> Array:
     """Columns and rows of the cheapest way to the cell of that rank, from 0 for the nearest to 1 for the farthest."""
     width = cost.shape[1]

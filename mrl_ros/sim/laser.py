@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
 from mrl_ros.frames import LaserFrame
 from mrl_ros.geometry import Array, Transform, from_planar, inverse
 from mrl_ros.grid import OCCUPIED, Grid
+from mrl_ros.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Laser:
         return LaserFrame(stamp_ns, self.frame_id, self.T_base_sensor, angles, ranges)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cast(cells: Array, x: float, y: float, directions: Array, limit: float) -> Array:
     """Walks each beam from cell to cell. It ends half way through the first occupied one, where a mapped wall is."""
     ranges = np.full(directions.shape[1], np.inf)
@@ -71,7 +71,7 @@ def _cast(cells: Array, x: float, y: float, directions: Array, limit: float) -> 
     return ranges
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _crossings(start: float, rate: float) -> tuple[int, int, float, float]:
     """Along one axis: the first cell, the step to the next, the range between borders and the range to the first."""
     cell = math.floor(start)
@@ -80,7 +80,7 @@ def _crossings(start: float, rate: float) -> tuple[int, int, float, float]:
     return cell, 1 if rate > 0 else -1, 1 / abs(rate), (cell + (rate > 0) - start) / rate
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shorten_to_discs(ranges: Array, x: float, y: float, directions: Array, discs: Array) -> None:
     for disc in discs:
         dx, dy = disc[0] - x, disc[1] - y
