@@ -110,6 +110,15 @@ class Ros:
         self.processes.append(Process(list(map(str, command)), self.folder / f"{len(self.processes)}.log"))
         return self.processes[-1]
 
+    def run(self, *command, meanwhile=lambda: None):
+        """Starts a command that ends by itself, and gives its exit code and output."""
+        process = self.launch(*command)
+        process.stopped = True
+        while process.running:
+            meanwhile()
+            self.idle(0.1)
+        return process.wait(), process.log
+
     def node(self, name, namespace=""):
         node = rclpy.create_node(name, namespace=namespace, context=self.context, start_parameter_services=False)
         self.executor.add_node(node)
