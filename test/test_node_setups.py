@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from live_robot import DOCK, OFFICE, PACKING, LiveRobot, Peer, Ros, upper_floor
-from mrl_ros_msgs.msg import Status
+from mrl_ros_msgs.msg import Matches, Status
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import LaserScan
 
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import from_planar, from_row
-from mrl_ros.messages.basics import transform_from
+from mrl_ros.messages.basics import stamp_ns, transform_from
 from mrl_ros.nodes.convert import grid_from, grid_message, time_message
 from mrl_ros.nodes.qos import LATCHED, SENSOR
 from mrl_ros.sim.laser import Laser
@@ -70,6 +70,26 @@ def test_a_robot_without_odometry_gets_both_transforms_on_request(ros, warehouse
     robot.drive(30)
     T_map_odom = transform_from(robot.newest_transform().transform)
     assert robot.is_at(T_map_odom @ transform_from(robot.newest_transform("odom", tolerance=0).transform))
+
+
+def test_searches_that_come_late_or_never_still_find_the_robot(ros, warehouse, warehouse_path):
+    ros.start("suite", "-r", "matcher:mrl/matches:=held", yaml_filename=warehouse_path)
+    robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING))
+    held, relay = robot.listen(Matches, "held", LATCHED), robot.publisher(Matches, "mrl/matches", LATCHED)
+    robot.connect()
+
+    def found_by_every_other_search_8_frames_late():
+        status = robot.drive(searched=False)
+        ros.idle(0.02)
+        while len(held) > 1 and stamp_ns(held[0].search.header.stamp) <= robot.last.stamp_ns - 0.8 * SECOND:
+            relay.publish(held[0])
+            del held[:2]
+        return status.status == Status.LOCALIZED and robot.is_right(status)
+
+    ros.until(found_by_every_other_search_8_frames_late, 30)
+    assert all(robot.is_right(each) for each in robot.statuses if each.status == Status.LOCALIZED)
+    robot.sim.kidnap(OFFICE)
+    ros.until(found_by_every_other_search_8_frames_late, 30)
 
 
 def test_three_namespace_layouts_side_by_side(ros, warehouse, warehouse_path):

@@ -107,12 +107,13 @@ def test_tracking_and_the_service_do_not_wait_for_a_stalled_search(robot, proces
     assert robot.is_right(robot.drive(3))
 
 
-def test_a_late_search_is_moved_on_by_odometry(robot, processes):
+def test_a_looping_bag_starts_afresh(robot):
+    robot.sim.stamp_ns -= 500 * SECOND
+    robot.sim.T_odom_base = np.eye(4)
     robot.sim.kidnap(DOCK)
-    with processes["place_recognition"].frozen():
-        assert robot.drive(20, searched=False).status == Status.LOST
-    robot.drive(searched=False)
     robot.find_itself()
+    robot.drive()
+    assert robot.is_at(transform_from(robot.newest_transform().transform) @ robot.last.T_odom_base)
 
 
 def test_a_stalled_tracker_drops_old_frames(robot, processes):
