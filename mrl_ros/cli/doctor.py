@@ -35,7 +35,8 @@ def doctor(
         findings += examine(checkup, seconds, namespace)
     else:
         _examine_bag(checkup, bag_path, options.named_topics(settings), namespace)
-    findings += checkup.findings()
+    told = {finding.key for finding in findings}  # a live robot shows more of a fault than its messages do
+    findings += [finding for finding in checkup.findings() if finding.key not in told]
 
     click.echo("\n".join(checkup.facts()))
     for finding in sorted(findings, key=lambda finding: not finding.blocking):
