@@ -20,7 +20,7 @@ demo: setup
 lint: setup
 	$(IN_VENV) ruff check && ruff format --check
 	$(IN_VENV) mypy
-	$(IN_VENV) lint-imports
+	$(IN_VENV) lint-imports --no-logo
 
 clean:
 	rm -rf .venv mrl_ros.egg-info

@@ -5,11 +5,13 @@ from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
+from launch.frontend.parse_substitution import parse_substitution
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterFile, ParameterValue
+from launch_ros.parameter_descriptions import ParameterValue
 
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded
+from mrl_ros.nodes.parameter_file import read_blocks, values_for
 from mrl_ros.share import shared_file
 
 SEPARATE_NODES = ("map_server", "place_recognition", "matcher", "mcl")
@@ -48,6 +50,10 @@ class Launcher:
     def __init__(self, context: LaunchContext, **fixed: str) -> None:
         defaults = {name: default for name, (default, _) in ARGUMENTS.items()}
         self.arguments: dict[str, str] = {**defaults, **context.launch_configurations, **fixed}
+        # A launch file that includes ours may have pushed the namespace already, as Nav2's bringup does.
+        names = (self.arguments.get(key, "").strip("/") for key in ("ros_namespace", "namespace"))
+        pushed, own = (name and f"/{name}" for name in names)
+        self._namespace = pushed if pushed.endswith(own) else pushed + own
 
     def flag(self, name: str) -> bool:
         if (truth := TRUTHS.get(self.arguments[name].lower())) is None:
@@ -60,13 +66,12 @@ class Launcher:
 
     def localizer(self, executable: str, parameters: Mapping[str, object], **options: Any) -> Node:
         """It is given no name, which would rename every node in the process."""
-        files = []
-        if given := self.arguments["params_file"]:
-            if not expanded(given).is_file():  # launch would only warn, and go on with the defaults
-                raise InputError(f"There is no parameter file {given}. Correct params_file.")
-            files.append(ParameterFile(expanded(given), allow_substs=True))
-        if map_path := self.arguments["map"]:
-            parameters = {**parameters, "yaml_filename": ParameterValue(map_path, value_type=str)}
+        params_file, map_path = self.arguments["params_file"], self.arguments["map"]
+        files = [expanded(params_file)] if params_file else []
+        texts: dict[str, Any] = self._substitutions(params_file) if params_file else {}
+        if map_path:
+            texts["yaml_filename"] = map_path
+        parameters = {**{name: ParameterValue(text, value_type=str) for name, text in texts.items()}, **parameters}
         return self.node(
             "mrl_ros",
             executable,
@@ -83,15 +88,23 @@ class Launcher:
 
     def node(self, package: str, executable: str, parameters: list[Any], **options: Any) -> Node:
         clock = {"use_sim_time": self.flag("use_sim_time")} if self.arguments["use_sim_time"] else {}
-        # A launch file that includes ours may have pushed the namespace already, as Nav2's bringup does.
-        pushed, namespace = (self.arguments.get(name, "").strip("/") for name in ("ros_namespace", "namespace"))
         return Node(
             package=package,
             executable=executable,
-            namespace=None if f"/{pushed}".endswith(f"/{namespace}") else namespace or None,
+            namespace=self._namespace or None,
             parameters=[entry for entry in (*parameters, clock) if entry],
             remappings=[("/tf", "tf"), ("/tf_static", "tf_static")] if self.flag("namespaced_tf") else [],
             ros_arguments=["--log-level", self.arguments["log_level"]],
             output="screen",
             **options,
         )
+
+    def _substitutions(self, params_file: str) -> dict[str, Any]:
+        """Our values that hold `$(...)`. Those of other nodes may name packages that this machine lacks."""
+        files = [read_blocks(params_file)]
+        return {
+            name: parse_substitution(value)
+            for node in ("map_server", "mcl")
+            for name, value in values_for(f"{self._namespace}/{node}", files).items()
+            if isinstance(value, str) and "$(" in value
+        }

@@ -54,6 +54,12 @@ def workspace(tmp_path_factory):
     return workspace
 
 
+def write_parameters(folder, blocks):
+    text = yaml.safe_dump({node: {"ros__parameters": values} for node, values in blocks.items()})
+    (folder / "my paràms.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    return folder / "my paràms.yaml"
+
+
 def check_install(ros, workspace):
     paths = workspace.output(sys.executable, "-c", WHEREABOUTS).splitlines()
     assert all(path.startswith(str(workspace.folder)) for path in paths)
@@ -76,10 +82,8 @@ def test_colcon_builds_the_nodes_and_their_messages(ros, workspace):
 @needs_launch
 @pytest.mark.parametrize("composed", [True, False])
 def test_localization_launch(ros, workspace, warehouse, warehouse_path, tmp_path, composed):
-    params_file = tmp_path / "my paràms.yaml"
     blocks = {"mcl": {"base_frame_id": "hull", "save_pose_rate": 0}, "map_server": {"yaml_filename": "old.yaml"}}
-    text = yaml.safe_dump({node: {"ros__parameters": values} for node, values in blocks.items()})
-    params_file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    params_file = write_parameters(tmp_path, blocks)
     robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING), "/amr", tf="/amr/tf", base="hull")
     arguments = {"map": warehouse_path, "params_file": params_file, "namespace": "amr", "use_composition": composed}
     launch = ros.launch(*workspace.launch("localization", **arguments))
@@ -92,9 +96,14 @@ def test_localization_launch(ros, workspace, warehouse, warehouse_path, tmp_path
 
 
 @needs_launch
-def test_nav2_launch(ros, workspace, warehouse, warehouse_path):
+def test_nav2_launch(ros, workspace, warehouse, tmp_path):
+    blocks = {
+        "map_server": {"yaml_filename": "$(find-pkg-share mrl_ros)/maps/warehouse.yaml"},
+        "route_server": {"graph_filepath": "$(find-pkg-share not_installed)/graph.json"},
+    }
     robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING), base="base_footprint")
-    ros.launch(*workspace.launch("nav2_localization", map=warehouse_path, use_sim_time="True", use_composition="True"))
+    arguments = {"params_file": write_parameters(tmp_path, blocks), "use_sim_time": True, "use_composition": True}
+    ros.launch(*workspace.launch("nav2_localization", **arguments))
     robot.connect().find_itself()
     assert robot.call(GetState, "amcl/get_state").current_state.label == "active"
 

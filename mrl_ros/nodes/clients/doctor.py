@@ -72,11 +72,11 @@ class _Listener:
             return
         sensors = [topic for topic, types in self._graph.items() if DECODERS.keys() & types]
         if others := [topic for topic in sensors if topic not in self._types_by_topic]:
-            cause = f"Sensors are published on other topics: {', '.join(others)}."
-            yield Finding("elsewhere", cause, "Give the robot's --namespace, or set scan_topic.")
+            cause = f"No sensor message came, but there are other topics: {', '.join(others)}."
+            yield Finding("sensor", cause, "Give the robot's --namespace, or set scan_topic.")
         elif not sensors:
-            fix = "If its driver is running, use the robot's ROS_DOMAIN_ID and RMW_IMPLEMENTATION here."
-            yield Finding("unseen", "No node publishes a sensor topic.", fix)
+            fix = "Start the driver, or use the robot's ROS_DOMAIN_ID and RMW_IMPLEMENTATION here."
+            yield Finding("sensor", "No node publishes a sensor topic.", fix)
 
     def qos_findings(self) -> Iterator[Finding]:
         reliable = self._resolved(*self._settings.reliable_topics)
