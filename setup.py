@@ -79,7 +79,7 @@ setup(
             "colcon-library-path",
             "colcon-ros",
             "hypothesis",
-            "import-linter",
+            "import-linter>=2.18",
             "mypy",
             "psutil",
             "pytest>=8.4",
