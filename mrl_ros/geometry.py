@@ -13,6 +13,9 @@ Transform: TypeAlias = NDArray[np.float64]
 
 # Where x, y and yaw stand in a 6x6 covariance in ROS order.
 PLANAR_BLOCK = np.ix_((0, 1, 5), (0, 1, 5))
+_PLANAR_AXES = np.eye(6)[:, (0, 1, 5)]
+_IN_THE_PLANE = np.diag([0, 0, 1e-8, 1e-8, 1e-8, 0])
+_IDENTITY = np.eye(4)
 
 
 def from_planar(x: float, y: float, yaw: float) -> Transform:
@@ -53,41 +56,42 @@ def to_row(T: Transform) -> list[float]:
 
 
 def inverse(T: Transform) -> Transform:
-    inverted = np.eye(4)
+    inverted = _IDENTITY.copy()
     inverted[:3, :3] = T[:3, :3].T
-    inverted[:3, 3] = -T[:3, 3] @ T[:3, :3]
+    inverted[:3, 3] = -T[:3, 3].dot(T[:3, :3])
     return inverted
 
 
 def separation(A: Transform, B: Transform) -> tuple[float, float]:
     """Metres and radians between two poses."""
-    cos = (float(np.vdot(A[:3, :3], B[:3, :3])) - 1) / 2
-    return math.dist(A[:3, 3], B[:3, 3]), math.acos(max(-1.0, min(1.0, cos)))
+    a, b = A.ravel().tolist(), B.ravel().tolist()
+    trace = sum([a[index] * b[index] for index in (0, 1, 2, 4, 5, 6, 8, 9, 10)])
+    return math.dist(a[3:12:4], b[3:12:4]), math.acos(max(-1.0, min(1.0, (trace - 1) / 2)))
 
 
 def spatial_covariance(planar: Array) -> Array:
     """Covariances of x, y and yaw as 6x6, for a pose that is sure to lie in the plane."""
-    covariance = np.zeros((*planar.shape[:-2], 6, 6))
-    covariance[(..., *PLANAR_BLOCK)] = planar
-    covariance[..., (2, 3, 4), (2, 3, 4)] = 1e-8
-    return covariance
+    return np.asarray(_PLANAR_AXES @ planar @ _PLANAR_AXES.T + _IN_THE_PLANE)
 
 
 def difference(T: Transform, T_reference: Transform) -> Array:
     """The shift and the rotation vector, along the parent's axes, that take the reference to `T`."""
-    R = T[:3, :3] @ T_reference[:3, :3].T
-    axis = np.array([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]]) / 2
-    sin, cos = math.hypot(*axis), (R[0, 0] + R[1, 1] + R[2, 2] - 1) / 2
-    if sin < 1e-9 and cos < 0:
-        axis, sin = mat2quat(R)[1:] * 1e-9, 1e-9  # half a turn hides its axis from the sine
-    return np.concatenate([T[:3, 3] - T_reference[:3, 3], axis * (math.atan2(sin, cos) / sin if sin else 0.0)])
+    turn = T[:3, :3].dot(T_reference[:3, :3].T)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = turn.tolist()
+    axis = [zy - yz, xz - zx, yx - xy]
+    angle = math.atan2(math.hypot(*axis), xx + yy + zz - 1)
+    if angle > math.pi - 1e-6:  # half a turn leaves no trace of its axis in those differences
+        axis = mat2quat(turn)[1:].tolist()
+    scale = angle / (math.hypot(*axis) or 1.0)
+    return np.array([*(T[:3, 3] - T_reference[:3, 3]).tolist(), *(scale * part for part in axis)])
 
 
 def moved(T: Transform, change: Array) -> Transform:
     """Undoes `difference`."""
-    angle = math.hypot(*change[3:])
+    axis = change[3:].tolist()
+    angle = math.hypot(*axis)
+    scale = math.sin(angle / 2) / (angle or 1.0)
     result = T.copy()
     result[:3, 3] += change[:3]
-    if angle:
-        result[:3, :3] = quat2mat((math.cos(angle / 2), *(change[3:] * (math.sin(angle / 2) / angle)))) @ T[:3, :3]
+    result[:3, :3] = quat2mat((math.cos(angle / 2), *(scale * part for part in axis))).dot(T[:3, :3])
     return result

@@ -4,7 +4,7 @@ from mrl_ros.frames import Frame
 from mrl_ros.maps.prepared import Map
 from mrl_ros.results import Candidates, Matches
 
-MAX_MATCHES = 24
+MAX_MATCHES = 16
 
 
 class Matcher:

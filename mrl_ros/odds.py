@@ -9,7 +9,7 @@ from mrl_ros.results import Match
 
 # Fitted together with the evidence weights, by benchmarks/calibrate.py.
 RUNNERS_UP = 7
-BACKGROUND_SLOPE, BACKGROUND_LEAD = 0.68, 5.67
+BACKGROUND_SLOPE, BACKGROUND_LEAD = 0.69, 6.12
 
 
 def elsewhere(matches: Sequence[Match]) -> float:

@@ -8,7 +8,7 @@ from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform, to_planar
 from mrl_ros.grid import UNKNOWN, Grid
 from mrl_ros.jit import leaf
-from mrl_ros.laser.evidence import crossings, off_surface
+from mrl_ros.laser.beams import crossings, off_surface
 from mrl_ros.laser.field import OPEN, WALL, Field, cell_at, tolerance
 from mrl_ros.laser.layer import LaserLayer
 from mrl_ros.laser.scan import Scan, placed

@@ -62,19 +62,14 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(_LANES, _LANES, _LANES, _LANES), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def either(_: Any, a: Any, b: Any) -> Any:
-    return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: builder.or_(*arguments)
-
-
 def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     kind = ir.FunctionType(result, [_VECTOR] * len(arguments))
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i8"), arguments)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def smallest(_: Any, lanes: Any) -> Any:
-    return types.uint8(_LANES), lambda _, builder, __, args: _call(builder, "vector.reduce.umin", ir.IntType(8), args)
+def largest(_: Any, lanes: Any) -> Any:
+    return types.uint8(_LANES), lambda _, builder, __, args: _call(builder, "vector.reduce.umax", ir.IntType(8), args)
 
 
 def _lanewise(name: str) -> Any:
@@ -87,3 +82,4 @@ def _lanewise(name: str) -> Any:
 add = _lanewise("uadd.sat")  # stops at 255
 subtract = _lanewise("usub.sat")  # stops at 0
 minimum = _lanewise("umin")
+maximum = _lanewise("umax")

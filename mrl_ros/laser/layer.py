@@ -9,7 +9,7 @@ import numpy as np
 from mrl_ros.frames import Frame, LaserFrame
 from mrl_ros.geometry import Array, Transform, from_planar, inverse, spatial_covariance, stack_from_planar, to_planar
 from mrl_ros.grid import Grid
-from mrl_ros.laser import evidence, matching, odometry
+from mrl_ros.laser import beams, evidence, matching, odometry
 from mrl_ros.laser.field import Field
 from mrl_ros.laser.places import Places, build_places
 from mrl_ros.laser.scan import Scan, scan_from, thin
@@ -68,7 +68,7 @@ class LaserView:
 
     def match(self, guesses: Transform, limit: int) -> list[Match]:
         poses, covariances, features, counts = self.measure(guesses, limit)
-        scores, (fits, conflicts) = features @ evidence.WEIGHTS, evidence.shares(self.scan, counts)
+        scores, (fits, conflicts) = evidence.evidence(features), evidence.shares(self.scan, counts)
         turn = self._layer.T_map_grid[:3, :3]
         covariances = spatial_covariance(turn @ covariances @ turn.T)
         return [
@@ -81,13 +81,13 @@ class LaserView:
         layer, scan = self._layer, self.scan
         poses, sums = matching.refine(layer.field, scan, to_planar(layer.T_grid_map @ guesses), limit)
         covariances, holds = matching.uncertainty(layer.field, sums)
-        counts = evidence.tally(layer.field, scan, poses)
+        counts = beams.tally(layer.field, scan, poses)
         return layer.T_map_grid @ stack_from_planar(poses), covariances, evidence.features(scan, counts, holds), counts
 
     def log_likelihood(self, particles: Array) -> Array:
         T = self._layer.T_grid_map
         poses, scores = particles @ T[:3, :3].T + to_planar(T), np.empty(len(particles))
-        evidence.nearness(self._layer.field, thin(self.scan.points, LIKELIHOOD_POINTS, people=False), poses, scores)
+        beams.nearness(self._layer.field, thin(self.scan.points, LIKELIHOOD_POINTS, people=False), poses, scores)
         return LIKELIHOOD_GAIN * scores
 
     def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:

@@ -26,7 +26,7 @@ def shortlist(field: Field, scan: Scan, found: Array) -> Array:
 def refine(field: Field, scan: Scan, poses: Array, limit: int) -> tuple[Array, Array]:
     """At most `limit` exact poses, and the sums of their alignment."""
     sums = align(field, thin(scan.points, 80, people=False), poses, 0.2, 4)
-    poses = distinct(poses, sums[:, SUPPORT], limit + 8)
+    poses = distinct(poses, sums[:, SUPPORT], 2 * limit)
     poses = distinct(poses, align(field, scan.points, poses, 0.0, 4)[:, SUPPORT], limit)
     return poses, align(field, scan.points, poses, 0.0, 1)
 

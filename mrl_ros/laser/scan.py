@@ -8,14 +8,13 @@ import numpy as np
 from mrl_ros.frames import LaserFrame
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.jit import kernel, leaf
+from mrl_ros.laser.people import mark_people
 
 POINT_SPACING = 0.1  # closer points repeat each other, and would let a person next to the sensor outvote the walls
 MAX_POINTS = 160
-MAX_RANGE = 40.0
+MIN_RANGE, MAX_RANGE = 0.02, 40.0
 MIN_ANGLE = math.radians(0.45)  # finer beams add time and nothing else
 MIN_LEVEL = math.cos(math.radians(30))  # steeper beams see the floor or the ceiling, which no grid holds
-PEOPLE_WIDTH = 1.0  # two side by side
-PEOPLE_RANGE = 4.0  # further off, people hide too little to matter
 
 
 class Scan(NamedTuple):
@@ -41,38 +40,22 @@ def placed(pose: Array, x: float, y: float) -> tuple[float, float]:
 
 @kernel
 def _project(angles: Array, ranges: Array, T_base_sensor: Transform) -> Array:
-    hits, polar = np.empty((len(ranges), 3)), np.empty((len(ranges), 2))
-    count = 0
+    hits, lengths = np.zeros((len(ranges), 3)), np.empty(len(ranges))
+    count, last_angle = 0, math.inf
     for beam in range(len(ranges)):
-        if not 0 < ranges[beam] < MAX_RANGE or (count and abs(angles[beam] - polar[count - 1, 0]) < MIN_ANGLE):
+        if not MIN_RANGE < ranges[beam] < MAX_RANGE or abs(angles[beam] - last_angle) < MIN_ANGLE:
             continue
         cos, sin = math.cos(angles[beam]), math.sin(angles[beam])
         dx = T_base_sensor[0, 0] * cos + T_base_sensor[0, 1] * sin
         dy = T_base_sensor[1, 0] * cos + T_base_sensor[1, 1] * sin
         if dx * dx + dy * dy > MIN_LEVEL**2:
-            hits[count, 0] = T_base_sensor[0, 3] + ranges[beam] * dx
-            hits[count, 1] = T_base_sensor[1, 3] + ranges[beam] * dy
-            polar[count, 0], polar[count, 1] = angles[beam], ranges[beam]
-            count += 1
-    polar = polar[:count]
+            hits[count, 0], hits[count, 1], lengths[count] = ranges[beam] * dx, ranges[beam] * dy, ranges[beam]
+            count, last_angle = count + 1, angles[beam]
+    mark_people(hits[:count], lengths)
     for index in range(count):
-        near = polar[index, 1] < PEOPLE_RANGE
-        hits[index, 2] = near and _to_edge(polar, index, -1) + _to_edge(polar, index, 1) < PEOPLE_WIDTH
+        hits[index, 0] += T_base_sensor[0, 3]
+        hits[index, 1] += T_base_sensor[1, 3]
     return hits[:count]
-
-
-@leaf
-def _to_edge(polar: Array, index: int, side: int) -> float:
-    """Metres sideways from a hit to where the view opens up behind it."""
-    other = index + side
-    while 0 <= other < len(polar):
-        sideways = abs(polar[other, 0] - polar[index, 0]) * polar[index, 1]
-        if sideways > PEOPLE_WIDTH or (
-            polar[other, 1] > polar[index, 1] + 0.2 + sideways and polar[other, 1] > polar[other - side, 1] + 0.15
-        ):
-            return float(sideways)
-        other += side
-    return PEOPLE_WIDTH
 
 
 @kernel

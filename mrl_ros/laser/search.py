@@ -13,8 +13,8 @@ from mrl_ros.laser.scan import Scan
 
 BEAMS = 32
 SECTORS = 4  # each place keeps its best heading in each, since a corridor looks the same both ways
-MAX_COST = 4  # range codes; the most that one beam costs, since people and gaps in the map spoil many
-CANDIDATES = 1000
+TOLERANCE = 4  # range codes; a beam further off earns nothing and costs nothing, since people and gaps spoil many
+CANDIDATES = 800
 STEP = 2 * math.pi / BEARINGS
 
 
@@ -22,10 +22,10 @@ STEP = 2 * math.pi / BEARINGS
 def search(places: Places, scan: Scan, x: float, y: float, radius: float) -> Array:
     """Rough base poses within `radius` of a point, as rows of x, y, yaw and the share of beams that agree."""
     bearings, codes = _choose_beams(scan)
-    costs, headings = _compare(places, bearings, codes, x, y, radius)
-    poses = _distinct_best(places, costs, headings)
+    scores, headings = _compare(places, bearings, codes, x, y, radius)
+    poses = _distinct_best(places, scores, headings)
     for pose in poses:
-        pose[3] = 1 - pose[3] / (MAX_COST * len(codes))
+        pose[3] /= TOLERANCE * len(codes)
         cos, sin = math.cos(pose[2]), math.sin(pose[2])
         pose[0] -= cos * scan.origin[0] - sin * scan.origin[1]
         pose[1] -= sin * scan.origin[0] + cos * scan.origin[1]
@@ -44,7 +44,7 @@ def _choose_beams(scan: Scan) -> tuple[Array, Array]:
             ranges[bearing], miss[bearing] = math.sqrt(dx * dx + dy * dy), abs(steps - round(steps))
             people[bearing] = scan.hits[index, 2]
     seen = np.nonzero((ranges > 0) & (ranges < HORIZON))[0]
-    shares = np.sqrt(ranges[seen]) * (1 - 0.6 * people[seen])
+    shares = np.sqrt(ranges[seen]) * (1 - 0.8 * people[seen])
     count = min(BEAMS, len(seen))
     bearings, codes = np.empty(count, np.int64), np.empty(count, np.uint8)
     left, first = shares.sum(), 0
@@ -54,68 +54,80 @@ def _choose_beams(scan: Scan) -> tuple[Array, Array]:
             taken += shares[last]
             last += 1
         bearings[beam] = seen[(first + last) // 2]
-        codes[beam] = range_code(ranges[bearings[beam]])
+        codes[beam] = max(TOLERANCE, range_code(ranges[bearings[beam]]))
         left, first = left - taken, last
     return bearings, codes
 
 
 @kernel
 def _compare(places: Places, bearings: Array, codes: Array, x: float, y: float, radius: float) -> tuple[Array, Array]:
-    """The lowest cost and its heading, as [block, sector, lane]. Places out of the circle cost 255."""
+    """The best agreement and its heading, as [block, sector, lane]. Places out of the circle score 0."""
     blocks = len(places.ranges)
-    costs, headings = np.full((blocks, SECTORS, LANES), 255, np.uint8), np.zeros((blocks, SECTORS, LANES), np.uint8)
+    scores, headings = np.zeros((blocks, SECTORS, LANES), np.uint8), np.zeros((blocks, SECTORS, LANES), np.uint8)
     offsets = np.empty((BEARINGS, len(bearings)), np.int64)
     for heading in range(BEARINGS):
         for beam in range(len(bearings)):
             offsets[heading, beam] = (heading + bearings[beam]) % BEARINGS * LANES
-    barred = np.zeros(LANES, np.uint8)
+    allowed = np.full(LANES, 255, np.uint8)
     table = places.ranges
     for block in range(blocks):
         if radius < math.inf:
             for lane in range(LANES):
                 dx, dy = places.positions[block, lane, 0] - x, places.positions[block, lane, 1] - y
-                barred[lane] = 255 * (dx * dx + dy * dy > radius * radius)
-            if lanes.smallest(lanes.load(barred, 0)):
+                allowed[lane] = 255 * (dx * dx + dy * dy <= radius * radius)
+            if not lanes.largest(lanes.load(allowed, 0)):
                 continue
         for sector in range(SECTORS):
-            best, best_heading = lanes.repeat(255), lanes.repeat(0)
+            best, best_heading = lanes.repeat(0), lanes.repeat(0)
             for heading in range(sector * BEARINGS // SECTORS, (sector + 1) * BEARINGS // SECTORS):
-                cost = lanes.load(barred, 0)
+                agreement = lanes.repeat(0)
                 for beam in range(len(codes)):
                     expected = lanes.load(table, block * BEARINGS * LANES + offsets[heading, beam])
-                    measured = lanes.repeat(codes[beam])
-                    error = lanes.either(lanes.subtract(expected, measured), lanes.subtract(measured, expected))
-                    cost = lanes.add(cost, lanes.minimum(error, lanes.repeat(MAX_COST)))
-                best_heading = lanes.where_less(cost, best, lanes.repeat(heading), best_heading)
-                best = lanes.minimum(cost, best)
-            lanes.store(costs, (block * SECTORS + sector) * LANES, best)
+                    above = lanes.subtract(expected, lanes.repeat(codes[beam] - TOLERANCE))
+                    below = lanes.subtract(lanes.repeat(codes[beam] + TOLERANCE), expected)
+                    agreement = lanes.add(agreement, lanes.minimum(above, below))
+                best_heading = lanes.where_less(best, agreement, lanes.repeat(heading), best_heading)
+                best = lanes.maximum(agreement, best)
+            lanes.store(scores, (block * SECTORS + sector) * LANES, lanes.minimum(best, lanes.load(allowed, 0)))
             lanes.store(headings, (block * SECTORS + sector) * LANES, best_heading)
-    return costs, headings
+    return scores, headings
 
 
 @kernel
-def _cheapest(costs: Array, count: int) -> Array:
-    """The indices of the `count` lowest bytes below 255, lowest first: a counting sort."""
-    starts = np.zeros(257, np.int64)
-    for cost in costs:
-        starts[cost + 1] += 1
-    for cost in range(256):
-        starts[cost + 1] += starts[cost]
-    order = np.empty(min(count, starts[255]), np.int64)
-    for index, cost in enumerate(costs):
-        if starts[cost] < len(order):
-            order[starts[cost]] = index
-            starts[cost] += 1
-    return order
+def _highest(scores: Array, count: int) -> Array:
+    """The indices of at most `count` of the highest scores above 0, highest first: a counting sort."""
+    # Few scores come near the best, so a sample tells how far down there is any need to look.
+    sampled = np.zeros(256, np.int64)
+    for index in range(0, len(scores), 7):
+        sampled[scores[index]] += 7
+    lowest, above = 255, sampled[255]
+    while lowest > 1 and above < count:
+        lowest -= 1
+        above += sampled[lowest]
+    found, total, starts = np.empty(len(scores), np.uint32), 0, np.zeros(257, np.int64)
+    for first in range(0, len(scores), LANES):
+        if lanes.largest(lanes.load(scores, first)) >= lowest:
+            for index in range(first, first + LANES):
+                found[total] = index
+                total += scores[index] >= lowest
+    for index in found[:total]:
+        starts[256 - scores[index]] += 1
+    for rank in range(256):
+        starts[rank + 1] += starts[rank]
+    order = np.empty(total, np.int64)
+    for index in found[:total]:
+        order[starts[255 - scores[index]]] = index
+        starts[255 - scores[index]] += 1
+    return order[:count]
 
 
 @kernel
-def _distinct_best(places: Places, costs: Array, headings: Array) -> Array:
+def _distinct_best(places: Places, scores: Array, headings: Array) -> Array:
     """The best sensor poses, without those that would slide into a better neighbour when matched."""
     xs, ys = np.empty(CANDIDATES, np.float32), np.empty(CANDIDATES, np.float32)
     turns, poses = np.empty(CANDIDATES, np.float32), np.empty((CANDIDATES, 4))
     count = 0
-    for index in _cheapest(costs.ravel(), 5 * CANDIDATES):
+    for index in _highest(scores.ravel(), 3 * CANDIDATES):
         x, y = places.positions[index // (SECTORS * LANES), index % LANES]
         turn = np.float32(headings.flat[index])
         neighbours = 0
@@ -124,7 +136,7 @@ def _distinct_best(places: Places, costs: Array, headings: Array) -> Array:
             neighbours += ((xs[other] - x) ** 2 + (ys[other] - y) ** 2 < 0.3**2) & (min(apart, BEARINGS - apart) <= 2)
         if neighbours == 0:
             xs[count], ys[count], turns[count] = x, y, turn
-            poses[count, 0], poses[count, 1], poses[count, 2], poses[count, 3] = x, y, turn * STEP, costs.flat[index]
+            poses[count, 0], poses[count, 1], poses[count, 2], poses[count, 3] = x, y, turn * STEP, scores.flat[index]
             count += 1
             if count == CANDIDATES:
                 break

@@ -16,6 +16,8 @@ NEW_IN_A_VIEW = 0.6  # one view shares the rest of its evidence with the view be
 FORGETTING = 0.15  # per view; bounds what a small but steady bias of the map can add up to
 TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own noise can make
 MAX_PAST = 8.0
+STAYING = 3.0
+FULL = 1
 LOOKS_AVERAGED = 5
 RESEAT_LEAD = 2.0
 
@@ -99,10 +101,12 @@ class Contest:
     def _bank(self, novelty: float) -> None:
         best = max((rival.present for rival in self.rivals), default=0.0)
         for rival in self.rivals:
-            gain = min(best, rival.present + TOO_CLOSE_TO_CALL)
+            gain = min(best, rival.present + TOO_CLOSE_TO_CALL) + STAYING
             # Never below zero, where a search would bring the place in anew.
             rival.past = max(0.0, rival.past + novelty * (NEW_IN_A_VIEW * gain - FORGETTING * rival.past))
         excess = max([0.0, *(rival.past - MAX_PAST for rival in self.rivals)])
+        if FULL and len(self.rivals) >= MAX_RIVALS:
+            excess = max(excess, min(rival.past for rival in self.rivals))
         for rival in self.rivals:
             rival.past = max(0.0, rival.past - excess)
 

@@ -212,7 +212,9 @@ class Mcl:
         )
         confidence = hypotheses[0].probability * precision(tracks[0].pose) if tracks else 0.0
         coasting = False
-        if leader:
+        if leader and self._watch.doubt >= 0.5:
+            status, reason = Status.LOST, "doubt"
+        elif leader:
             status, coasting = (
                 Status.LOCALIZED,
                 not leader.corrected

@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from mrl_ros.geometry import Array, Transform, difference, moved
 from mrl_ros.results import Match
 
 SAME_METRES, SAME_RADIANS = 0.45, 0.12
-GATE = 12.0  # a squared Mahalanobis distance that only a slip of the odometry explains
+SLIP_VARIANCE = 0.1
+
+_IDENTITY = np.eye(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,29 +36,35 @@ class Gaussian:
 
     def then(self, motion: "Gaussian") -> "Gaussian":
         """After a motion that is given in the robot's own frame."""
-        T = self.T @ motion.T
+        T = self.T.dot(motion.T)
         x, y, z = (T[:3, 3] - self.T[:3, 3]).tolist()
-        lever, turn = np.eye(6), np.zeros((6, 6))
+        lever, turn = _IDENTITY.copy(), _IDENTITY.copy()
         lever[:3, 3:] = (0, z, -y), (-z, 0, x), (y, -x, 0)
         turn[:3, :3] = turn[3:, 3:] = self.T[:3, :3]
-        return Gaussian(T, lever @ self.covariance @ lever.T + turn @ motion.covariance @ turn.T)
+        return Gaussian(T, lever.dot(self.covariance).dot(lever.T) + turn.dot(motion.covariance).dot(turn.T))
 
     def surprise(self, match: Match) -> float:
         """The squared Mahalanobis distance to a match."""
         error = difference(match.T_map_base, self.T)
-        return float(error @ np.linalg.solve(self.covariance + match.covariance, error))
+        return float(error.dot(lapack.dposv(self.covariance + match.covariance, error)[1]))
+
+    def widened_towards(self, match: Match) -> "Gaussian":
+        """After a slip. Only what the match has measured is widened, so a free axis stays with the odometry."""
+        error = difference(match.T_map_base, self.T)
+        measured = SLIP_VARIANCE * lapack.dposv(SLIP_VARIANCE * _IDENTITY + match.covariance, error)[1]
+        return Gaussian(self.T, self.covariance + np.diag(measured**2))
 
     def fused(self, match: Match, novelty: float) -> "Gaussian":
         """A Kalman update in which a repeated view (`novelty` 0) still refines the pose, but adds no certainty."""
-        error, prior = difference(match.T_map_base, self.T), self.covariance
-        if error @ np.linalg.solve(prior + match.covariance, error) > GATE:
-            # Widened only along what the match has measured, so that a corridor's free axis stays with odometry.
-            prior = prior + np.diag((0.1 * np.linalg.solve(0.1 * np.eye(6) + match.covariance, error)) ** 2)
-        root = np.linalg.cholesky(prior)
-        whiten = np.linalg.inv(root)
-        variances, axes = np.linalg.eigh(whiten @ match.covariance @ whiten.T)
-        strength = 1 / np.maximum(variances, 1e-12)  # of the match against the prior, axis by axis
-        weight = strength * np.clip(strength, novelty, 1.0)
-        change = root @ axes @ (weight / (1 + weight) * (axes.T @ whiten @ error))
-        scaled = root @ axes / np.sqrt(np.maximum(strength, 1) + novelty * np.minimum(strength, 1))
-        return Gaussian(moved(self.T, change), scaled @ scaled.T)
+        # Along these axes both covariances are diagonal, and this one's variances are 1.
+        variances, to_axes, _ = lapack.dsygv(match.covariance, self.covariance)
+        from_axes = self.covariance.dot(to_axes)
+        gains, spreads = [], []
+        for variance in variances.tolist():
+            strength = 1 / max(variance, 1e-12)
+            weight = strength * min(max(strength, novelty), 1.0)
+            gains.append(weight / (1 + weight))
+            spreads.append((max(strength, 1.0) + novelty * min(strength, 1.0)) ** -0.5)
+        change = from_axes.dot(difference(match.T_map_base, self.T).dot(to_axes) * gains)
+        root = from_axes * spreads
+        return Gaussian(moved(self.T, change), root.dot(root.T))

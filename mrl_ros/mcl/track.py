@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from mrl_ros.geometry import Array, stack_from_planar, to_planar
-from mrl_ros.mcl.gaussian import GATE, Gaussian
+from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.mcl.particles import Particles
 from mrl_ros.results import Match
 from mrl_ros.sensor import View
 
 SEEDS = 7  # the particles that are matched, beside the pose that odometry gives
+GATE = 12.0  # a squared Mahalanobis distance that only a slip of the odometry explains
 MIN_FIT = 0.3  # a frame that fits less does not move the pose
 MIN_FIT_AFTER_SLIP = 0.5
 MEMORY = 64  # frames whose matches are kept, to be compared with late search results
@@ -44,7 +45,7 @@ class Track:
         self.note(number, match)
         self.corrected = match.fit >= (MIN_FIT if surprise < GATE else MIN_FIT_AFTER_SLIP)
         if self.corrected:
-            self.pose = self.pose.fused(match, novelty)
+            self.pose = (self.pose if surprise < GATE else self.pose.widened_towards(match)).fused(match, novelty)
             particles.resample(likelihood, self.pose)
         else:
             self._particles = None  # they would chase whatever is in the way

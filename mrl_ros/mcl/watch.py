@@ -12,7 +12,7 @@ HABIT = 3.0  # seconds over which the usual fit is averaged
 
 def contradicts(match: Match) -> bool:
     """Much of the frame is impossible at this pose. A frame that is merely unexplained, as in a crowd, is not."""
-    return match.conflict > 0.25 and match.fit < 0.5
+    return match.conflict > 0.1 and match.fit < 0.55 and match.evidence < -8
 
 
 def outdoes(rival: Match, own: Match, lead: float) -> bool:
