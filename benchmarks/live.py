@@ -1,6 +1,6 @@
 """Times the real nodes, over DDS, under a simulated robot in the warehouse: python benchmarks/live.py [SECONDS]
 
-The robot scans at 10 Hz and publishes tf at 50 Hz. Run it on a machine that is otherwise idle.
+The robot scans at 10 Hz and publishes tf and /clock at 50 Hz. Run it on a machine that is otherwise idle.
 """
 
 import os
@@ -24,17 +24,23 @@ import numpy as np
 import psutil
 from live_robot import DOCK, PACKING, LiveRobot, Ros
 from mrl_ros_msgs.msg import Status
+from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.frames import SECOND
 from mrl_ros.maps.nav2 import read_grid
 from mrl_ros.messages.basics import stamp_ns, transform_from
+from mrl_ros.nodes.convert import time_message
 from mrl_ros.nodes.qos import TF
 from mrl_ros.share import shared_file
 from mrl_ros.sim.simulator import Simulator
 
 MAP = shared_file("maps/warehouse.yaml")
-LAYOUTS = {"one process": ["suite"], "four processes": ["map_server", "place_recognition", "matcher", "mcl"]}
+LAYOUTS = {  # the executables, and whether they take the time from /clock
+    "one process": (["suite"], False),
+    "one process, use_sim_time": (["suite"], True),
+    "four processes": (["map_server", "place_recognition", "matcher", "mcl"], False),
+}
 PERIOD, TF_PER_SCAN = 0.1, 5
 STARTS = 5
 
@@ -43,6 +49,7 @@ class TimedRobot(LiveRobot):
     def __init__(self, ros):
         super().__init__(ros, Simulator(read_grid(MAP), people=6, T_map_start=PACKING))
         self.latencies, self._sent_at, self._due = [], {}, 0.0
+        self._clock = self.node.create_publisher(Clock, "/clock", 1)
         self.node.create_subscription(TFMessage, "/tf", self._on_tf, TF)
 
     def tick(self):
@@ -50,7 +57,9 @@ class TimedRobot(LiveRobot):
         step = self.sim.step()
         self._due = max(self._due, time.perf_counter() - PERIOD / TF_PER_SCAN)
         for part in range(TF_PER_SCAN):
-            self.send_odometry(replace(step, stamp_ns=step.stamp_ns + round(part * PERIOD / TF_PER_SCAN * SECOND)))
+            now_ns = step.stamp_ns + round(part * PERIOD / TF_PER_SCAN * SECOND)
+            self._clock.publish(Clock(clock=time_message(now_ns)))
+            self.send_odometry(replace(step, stamp_ns=now_ns))
             if part == 0:
                 self.last, self._sent_at[step.stamp_ns] = step, time.perf_counter()
                 self.send_scans(step)
@@ -77,11 +86,14 @@ class TimedRobot(LiveRobot):
             self.latencies.append(time.perf_counter() - self._sent_at[stamp_ns(link.header.stamp) - SECOND])
 
 
-def measure(ros, executables, seconds):
+def measure(ros, executables, use_sim_time, seconds):
     robot, running = TimedRobot(ros), {}
 
     def start(names=executables):
-        running.update({name: ros.start(name, yaml_filename=MAP, initialize_at_saved_pose=False) for name in names})
+        for name in names:
+            running[name] = ros.start(
+                name, yaml_filename=MAP, use_sim_time=use_sim_time, initialize_at_saved_pose=False
+            )
 
     def interrupt():
         began = time.perf_counter()
@@ -126,10 +138,10 @@ def main():
     seconds = float(sys.argv[1]) if len(sys.argv) > 1 else 30.0
     with TemporaryDirectory() as folder:
         os.environ["MRL_CACHE"] = folder
-        for layout, executables in LAYOUTS.items():
+        for layout, (executables, use_sim_time) in LAYOUTS.items():
             with Ros(Path(folder)) as ros:
                 print(layout)
-                for name, value in measure(ros, executables, seconds):
+                for name, value in measure(ros, executables, use_sim_time, seconds):
                     print(f"  {name}: {value}", flush=True)
                 for process in ros.processes:
                     process.stop()

@@ -52,7 +52,9 @@ class Wiring(ExitStack):
         self.node, self.log = node, node.get_logger()
         self._clock_subscriptions = [each for each in node.subscriptions if each.msg_type.__name__ == "Clock"]
         for subscription in self._clock_subscriptions:  # a simulator sends up to 1000 a second
-            subscription.callback_group = Gate()
+            # Its QoS events too: unread messages would wake the executor through them, without end.
+            for entity in (subscription, *subscription.event_handlers):
+                entity.callback_group = Gate()
 
     def now(self) -> Message:
         for subscription in set(self._clock_subscriptions).intersection(self.node.subscriptions):
