@@ -24,7 +24,7 @@
     # Seconds between whole-map checks while localized.
     check_period: 2.0
     # The confidence that `localized` needs.
-    min_confidence: 0.97
+    min_confidence: 0.95
     # Metres of position uncertainty (one sigma) at which a tracked robot is lost.
     coast_limit: 0.5
     # Seeds the particles. Negative for a new seed at each start.

@@ -8,7 +8,7 @@
     topic_name: "map"
     # The map's frame.
     frame_id: "map"
-    # Configure and activate after 2 s, unless a lifecycle manager is there.
+    # Configure and activate after 4 s, unless a lifecycle manager is there.
     autostart: true
     # Configure and activate at once.
     autostart_node: false
@@ -30,7 +30,7 @@
     # Seconds between whole-map checks while localized.
     check_period: 2.0
     # The confidence that `localized` needs.
-    min_confidence: 0.97
+    min_confidence: 0.95
     # Metres of position uncertainty (one sigma) at which a tracked robot is lost.
     coast_limit: 0.5
     # Seeds the particles. Negative for a new seed at each start.
@@ -77,7 +77,7 @@
     update_min_a: 0.2
     # Never start from the last pose, or a saved one.
     always_reset_initial_pose: false
-    # Configure and activate after 2 s, unless a lifecycle manager is there.
+    # Configure and activate after 4 s, unless a lifecycle manager is there.
     autostart: true
     # Configure and activate at once.
     autostart_node: false

@@ -277,7 +277,7 @@ def test_an_inactive_node_is_silent_and_keeps_a_pose_for_later(robot, manager):
 def test_it_starts_by_itself_takes_another_servers_map_and_yields_to_a_late_manager(tmp_path, warehouse, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "7")
     with Ros(tmp_path) as ros:
-        ros.start("nav2_suite", "-r", "__ns:=/robot", map_topic="/site", first_map_only=True, laser_max_range=11)
+        suite = ros.start("nav2_suite", "-r", "__ns:=/robot", map_topic="/site", first_map_only=True, laser_max_range=11)
         robot = LiveRobot(ros, Simulator(warehouse, T_map_start=OFFICE), "robot", base="base_footprint")
         maps = robot.publisher(OccupancyGrid, "/site", LATCHED)
         maps.publish(grid_message(warehouse, time_message(0), "map"))
@@ -289,3 +289,6 @@ def test_it_starts_by_itself_takes_another_servers_map_and_yields_to_a_late_mana
         assert robot.set_parameter("amcl", "laser_max_range", 0.2).successful
         assert robot.drive(3).coasting
         Manager(ros).start_up()
+
+        suite.stop()
+        ros.until(lambda: not set(NODES) & set(robot.node.get_node_names()), 10)  # an unclean exit lingers for 20 s

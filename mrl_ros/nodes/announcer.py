@@ -22,7 +22,7 @@ from mrl_ros.nodes.worker import Worker
 
 # The grids that this process has read from files. A file tells unexplored cells from free ones; a message does not.
 FROM_FILES: WeakSet[Grid] = WeakSet()
-_opening = threading.Lock()
+_opening, _preparing = threading.Lock(), threading.Lock()
 
 
 def ready_map(map_id: str) -> Map:
@@ -77,7 +77,8 @@ class Announcer:
         for warning in grid_warnings(grid):
             self._wiring.log.warning(warning)
         try:
-            outcome: str | InputError = prepare_map(grid).id
+            with _preparing:  # after a lifecycle reset, the last announcer may still be at work on this very map
+                outcome: str | InputError = prepare_map(grid).id
         except InputError as error:
             outcome = error
         self._worker.hand_back(partial(self._announce, grid, outcome, essential))
@@ -105,7 +106,7 @@ class MapListener:
 
     def _on_announcement(self, announcement: MapAnnouncement) -> None:
         self._newest = announcement
-        self._on_map(announcement.reason or "the map is being opened")
+        self._on_map(announcement.reason or "the map is being opened (slow at the first start, which compiles)")
         if announcement.id:
             self._worker.submit("open", partial(self._open, announcement))
 

@@ -18,7 +18,7 @@ from mrl_ros.nodes.parameters import Parameters
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.settings import SettingsModel
 
-WAIT_FOR_MANAGER = 2.0  # seconds
+WAIT_FOR_MANAGER = 4.0  # seconds; discovery can take nearly that long
 
 
 class Role(Protocol):
@@ -77,6 +77,11 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
+
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        # rclpy leaves this alive, and a manager would go on calling its services after a restart.
+        self._state_machine.destroy_when_not_in_use()
 
     def _start_unless_managed(self) -> None:
         if not self.count_clients(self._service.srv_name):

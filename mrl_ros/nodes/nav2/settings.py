@@ -6,7 +6,7 @@ from mrl_ros.settings import FrameName, MclSettings, SettingsModel
 
 
 class LifecycleSettings(SettingsModel):
-    autostart: bool = Field(True, description="Configure and activate after 2 s, unless a lifecycle manager is there.")
+    autostart: bool = Field(True, description="Configure and activate after 4 s, unless a lifecycle manager is there.")
     autostart_node: bool = Field(False, description="Configure and activate at once.")
     bond_heartbeat_period: float = Field(0.1, description="Seconds between the bond's beats. 0 or less: no bond.")
 
