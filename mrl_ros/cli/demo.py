@@ -1,5 +1,6 @@
 """`mrl demo`"""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -40,7 +41,6 @@ def demo(seed: int, seconds: float, report: Path, picture: Path | None) -> None:
     with unwinding_on_sigterm(), ExitStack() as outputs:
         page_file = outputs.enter_context(replacing(report))
         picture_file = outputs.enter_context(replacing(picture)) if picture else None
-        click.echo(f"A simulated laser robot drives through a warehouse in which {PEOPLE} people walk about.")
         simulator = Simulator(grid, seed=seed, people=PEOPLE)
         drives = list(_drives(simulator, seconds))
         steps = [step for drive in drives for step in drive]
@@ -73,6 +73,7 @@ def _localize(map_path: Path, simulator: "Simulator", steps: Sequence["Step"]) -
     from mrl_ros.settings import MclSettings
     from mrl_ros.sim.recording import write_bag
 
+    click.echo(f"A simulated laser robot drives through a warehouse in which {PEOPLE} people walk about.")
     click.echo("Starting the nodes. The first time, they compile for a while.")
     with TemporaryDirectory() as folder:
         write_bag(Path(folder, "drive"), simulator.robot, steps)
@@ -90,9 +91,10 @@ def _story(drive: Sequence["Step"], rows: Sequence["Row"]) -> Iterator[str]:
 
     truth = [(step.stamp_ns, step.T_map_base) for step in drive]
     found = next((index for index, row in enumerate(rows) if score([row], truth[index : index + 1]).right), None)
-    doubted = next((index for index, row in enumerate(rows) if row.status is not Status.LOCALIZED), None)
-    if doubted is not None and (found is None or doubted < found):
-        yield f"said {rows[doubted].status.value} at scan {doubted + 1}"
+    if found and (misled := score(rows[:found], truth[:found]).wrong):
+        yield f"kept to a wrong pose for {misled} scan(s)"
+    if doubts := [row.status.value for row in rows[:found] if row.status is not Status.LOCALIZED]:
+        yield "said " + " and ".join(f"{status} for {count} scan(s)" for status, count in Counter(doubts).items())
     if found is None:
         yield "was not found"
         found = 0

@@ -30,7 +30,7 @@ EVERY_STATUS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL
 MAX_HELD = 2000  # sensor messages that wait for their transforms
 START_LIMIT = 600.0  # seconds; a small computer compiles for minutes the first time
 TRACKING_LIMIT = 0.25  # seconds without an answer, after which a frame is taken to be waiting for transforms
-ANSWER_LIMIT = 30.0
+ANSWER_LIMIT = 120.0
 
 
 def replay_live(
