@@ -21,7 +21,9 @@ from std_srvs.srv import Empty
 from mrl_ros.geometry import from_planar, separation
 from mrl_ros.messages.basics import stamp_ns, transform_from
 from mrl_ros.nodes.convert import grid_from, grid_message, header, time_message
+from mrl_ros.nodes.nav2.bond import Bond
 from mrl_ros.nodes.qos import LATCHED, SENSOR
+from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.sim.simulator import Simulator
 from mrl_ros.sim.worlds import room, write_map
 
@@ -213,6 +215,14 @@ def test_each_activation_has_a_fresh_bond_that_either_side_can_end(manager):
     assert manager.beats("map_server")[-1].active
 
 
+def test_the_bond_beats_while_its_executor_does_nothing(manager):
+    node = manager.ros.node("busy", "robot")
+    manager.ros.executor.remove_node(node)
+    with Wiring(node) as wiring, Bond(wiring).held(0.01):
+        assert manager.ros.until(lambda: manager.beats("busy")[5:])[0].active
+    node.destroy_node()
+
+
 def test_transitions_that_cannot_be_made_fail_and_leave_the_nodes_usable(manager, warehouse_path):
     assert not manager.change("amcl", "activate")
     manager.reset()
@@ -277,7 +287,9 @@ def test_an_inactive_node_is_silent_and_keeps_a_pose_for_later(robot, manager):
 def test_it_starts_by_itself_takes_another_servers_map_and_yields_to_a_late_manager(tmp_path, warehouse, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "7")
     with Ros(tmp_path) as ros:
-        suite = ros.start("nav2_suite", "-r", "__ns:=/robot", map_topic="/site", first_map_only=True, laser_max_range=11)
+        suite = ros.start(
+            "nav2_suite", "-r", "__ns:=/robot", map_topic="/site", first_map_only=True, laser_max_range=11
+        )
         robot = LiveRobot(ros, Simulator(warehouse, T_map_start=OFFICE), "robot", base="base_footprint")
         maps = robot.publisher(OccupancyGrid, "/site", LATCHED)
         maps.publish(grid_message(warehouse, time_message(0), "map"))

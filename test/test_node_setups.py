@@ -176,6 +176,7 @@ def test_faults_in_the_set_up_are_told_once_and_can_be_mended_while_running(ros,
     sending_until("use_sim_time", send_with_clocks_apart)
     robot.connect().find_itself()
     assert suite.log.count("No transform links the sensor's frame") - suite.log.count("Still not localized: No tr") == 1
+    ros.until(lambda: robot.drive() and "the clock of the computer that received them" in suite.log, 10)
     assert "is not a pose that this version can read" in suite.log
 
 

@@ -16,6 +16,7 @@ from mrl_ros.geometry import from_planar
 from mrl_ros.messages.basics import stamp_ns, transform_from
 from mrl_ros.nodes.convert import grid_from
 from mrl_ros.nodes.qos import LATCHED
+from mrl_ros.sim.recording import serialized, tf_message
 from mrl_ros.sim.simulator import Simulator
 from mrl_ros.sim.worlds import write_map
 
@@ -168,6 +169,14 @@ def test_parameters_change_at_run_time_and_bad_values_are_refused(robot):
     assert robot.set_parameter("mcl", "transform_tolerance", "1").successful
     robot.drive()
     assert robot.newest_transform()
+
+
+def test_another_publisher_of_the_fix_is_named_once(robot, processes):
+    assert "Another node" not in processes["mcl"].log
+    for stamp in (1, 2):
+        robot.tf.publish(serialized(tf_message(stamp, "map", {"odom": DOCK})))
+        assert robot.is_right(robot.drive(2))
+    assert processes["mcl"].log.count("Another node publishes 'map' -> 'odom'") == 1
 
 
 def test_views_and_diagnostics(robot):

@@ -14,6 +14,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.grid import Grid
 from mrl_ros.maps.nav2 import grid_warnings
 from mrl_ros.maps.prepared import Map, open_map, prepare_map
+from mrl_ros.mcl.warm_up import warm_up
 from mrl_ros.nodes.convert import grid_from
 from mrl_ros.nodes.handover import MAP_TOPIC
 from mrl_ros.nodes.qos import LATCHED
@@ -34,7 +35,7 @@ def ready_map(map_id: str) -> Map:
 @lru_cache(maxsize=1)
 def _ready_map(map_id: str) -> Map:
     site = open_map(map_id)
-    site.warm_up()
+    warm_up(site)
     if not gc.get_freeze_count():
         gc.freeze()  # a full collection over numba's objects would hold up a frame for a tenth of a second
     return site

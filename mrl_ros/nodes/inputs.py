@@ -1,6 +1,6 @@
 """Sensor messages, tf and odometry in; frames with their transforms out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -9,11 +9,12 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.geometry import Transform
-from mrl_ros.messages.basics import Message, frame_name
+from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.intake import Intake, Reading
 from mrl_ros.messages.transforms import TransformBuffer, TransformError
 from mrl_ros.nodes.qos import TF_STATIC
+from mrl_ros.nodes.self_check import SelfCheck
 from mrl_ros.nodes.sensor_topics import SensorTopics, Source
 from mrl_ros.nodes.wiring import Gate, Wiring, drain
 from mrl_ros.settings import MclSettings
@@ -27,16 +28,20 @@ TOPIC_SETTINGS = {"scan_topic", "sensor_topics", "reliable_topics", "odom_topic"
 class Inputs:
     """tf is read in batches: when a sensor message arrives, and one by one only while such a message waits for it."""
 
-    def __init__(self, wiring: Wiring, settings: MclSettings, deliver: Callable[[Reading], None]) -> None:
+    def __init__(
+        self, wiring: Wiring, settings: MclSettings, deliver: Callable[[Reading], None], own_stamps: Container[int]
+    ) -> None:
+        """`own_stamps` are those of the fixes that this node has lately published."""
         self._wiring, self._settings, self._deliver = wiring, settings, deliver
         self._buffer = TransformBuffer()
         self._intake = Intake(self._buffer, settings, wait=settings.transform_tolerance)
         self.findings: dict[str, Finding] = {}  # all that have been logged
         self._faults: dict[str, Finding] = {}  # those that explain why no sensor message has come
+        self._check = SelfCheck(wiring, own_stamps, self._tell)
         self._gate = Gate()
         self._tf = [
-            wiring.subscribe(TFMessage, topic, partial(self._on_tf, static), qos, callback_group=self._gate)
-            for topic, static, qos in [("/tf_static", True, TF_STATIC), ("/tf", False, BATCHED_TF)]
+            wiring.subscribe(TFMessage, topic, partial(self._on_tf, topic), qos, callback_group=self._gate)
+            for topic, qos in [("/tf_static", TF_STATIC), ("/tf", BATCHED_TF)]
         ]
         self._topic_wiring = wiring.enter_context(Wiring(wiring.node))
         self._listen()
@@ -80,29 +85,32 @@ class Inputs:
         self.sensors = SensorTopics(self._topic_wiring, self._settings, self._on_sensor, self.note)
         self._odometry = None
         if topic := self._settings.odom_topic:
+            take = partial(self._on_motion, topic, ODOMETRY_TYPE)
             self._odometry = self._topic_wiring.subscribe(
-                Odometry, topic, self._on_odometry, BATCHED_ODOMETRY, callback_group=self._gate
+                Odometry, topic, take, BATCHED_ODOMETRY, callback_group=self._gate
             )
 
     def _on_sensor(self, source: Source, messages: Iterable[Message]) -> None:
         self._faults.clear()
         self.catch_up()  # first, so that after a jump in time no tf from before it is left in the queue
         for message in messages:
-            self._intake.put(source.type_name, message, source.topic)
+            self._take(source.topic, source.type_name, message)
         self._settle()
 
-    def _on_tf(self, static: bool, message: TFMessage) -> None:
+    def _on_tf(self, topic: str, message: TFMessage) -> None:
         if self._settings.publish_odom_tf:  # our own output is not odometry
             base = self._settings.base_frame_id
             message.transforms = [each for each in message.transforms if frame_name(each.child_frame_id) != base]
-        self._buffer.add(message, static)
+        self._on_motion(topic, TF_TYPE, message)
+
+    def _on_motion(self, topic: str, type_name: str, message: Message) -> None:
+        self._take(topic, type_name, message)
         if self._gate.open:
             self.catch_up()
 
-    def _on_odometry(self, message: Odometry) -> None:
-        self._buffer.add_odometry(message)
-        if self._gate.open:
-            self.catch_up()
+    def _take(self, topic: str, type_name: str, message: Message) -> None:
+        self._intake.take(topic, type_name, message)
+        self._check.observe(topic, type_name, message, self._settings)
 
     def _settle(self) -> None:
         for reading in self._intake.ready():

@@ -1,5 +1,7 @@
 """What a robot acts on: tf, the pose, the status and the heartbeat."""
 
+from collections import deque
+
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from mrl_ros_msgs import msg
 from std_msgs.msg import Bool
@@ -24,21 +26,25 @@ class Outputs:
         self._pose = wiring.publisher(PoseWithCovarianceStamped, "mrl/pose", RELIABLE)
         self._status = wiring.publisher(msg.Status, "mrl/status", LATCHED)
         self._ok = wiring.publisher(Bool, "mrl/ok", RELIABLE)
-        self._stamps_by_child: dict[str, int] = {}
+        self.fix_stamps: deque[int] = deque(maxlen=200)
+        self._odometry_stamp: int | None = None
         self._was_ok = False
 
     def transforms(self, belief: Belief, settings: MclSettings, *, has_odometry: bool) -> None:
-        odom, base = settings.odom_frame_id, settings.base_frame_id
-        links = [(belief.stamp_ns, odom, base, belief.T_odom_base)] if settings.publish_odom_tf else []
+        links, odom = [], settings.odom_frame_id
+        if settings.publish_odom_tf and belief.stamp_ns != self._odometry_stamp:  # tf2 refuses a repeat
+            self._odometry_stamp = belief.stamp_ns
+            links.append(transform_message(belief.stamp_ns, odom, settings.base_frame_id, belief.T_odom_base))
         # Motion taken from the sensor is in an odometry frame of our own, which means nothing unless we publish it.
-        if settings.tf_broadcast and may_act_on(belief, settings) and (has_odometry or settings.publish_odom_tf):
+        meaningful = has_odometry or settings.publish_odom_tf
+        dated = belief.stamp_ns + round(settings.transform_tolerance * SECOND)
+        is_new = not self.fix_stamps or self.fix_stamps[-1] != dated
+        if settings.tf_broadcast and may_act_on(belief, settings) and meaningful and is_new:
+            self.fix_stamps.append(dated)
             T_map_odom = belief.hypotheses[0].T_map_base @ inverse(belief.T_odom_base)
-            dated = belief.stamp_ns + round(settings.transform_tolerance * SECOND)
-            links.append((dated, settings.global_frame_id, odom, T_map_odom))
-        links = [link for link in links if self._stamps_by_child.get(link[2]) != link[0]]  # tf2 refuses a repeat
+            links.append(transform_message(dated, settings.global_frame_id, odom, T_map_odom))
         if links:
-            self._stamps_by_child.update((child, stamp) for stamp, _, child, _ in links)
-            self._tf.publish(TFMessage(transforms=[transform_message(*link) for link in links]))
+            self._tf.publish(TFMessage(transforms=links))
 
     def status(self, belief: Belief, map_frame: str, event: int, **details: bool | float) -> None:
         status = msg.Status(

@@ -53,9 +53,9 @@ class Tracker:
         self._arrivals, self._resends = Arrivals(), Resends()
         self._idling, self._showing, self._discovering = Every(0.5), Every(0.2), Every(2.0)
 
-        self.inputs = Inputs(wiring, self.settings, self.track)
-        self.saved = SavedPose(wiring)
         self._outputs, self._views, self._changes = Outputs(wiring), Views(wiring), Changes(wiring)
+        self.inputs = Inputs(wiring, self.settings, self.track, self._outputs.fix_stamps)
+        self.saved = SavedPose(wiring)
         self._health = Health(wiring, self.inputs)
         self._calls = RelocalizeService(wiring, lambda: (self.belief, self.settings.global_frame_id))
         self._observations = wiring.publisher(msg.Observation, handover.OBSERVATION_TOPIC, LATCHED)
