@@ -115,46 +115,45 @@ def test_the_player_feeds_running_nodes_and_leaves_out_a_recorded_fix(ros, wareh
     assert all(separation(transform_from(link.transform), PACKING)[0] < 0.3 for link in fixes)
 
 
-def test_relocalize_and_doctor_on_a_healthy_robot_in_a_namespace(ros, warehouse, warehouse_path):
+def test_relocalize_and_doctor_in_the_right_and_the_wrong_namespace(ros, warehouse, warehouse_path):
     robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING), "/amr")
     robot.sim.parked = True
     ros.start("suite", "-r", "__ns:=/amr", yaml_filename=warehouse_path)
     robot.connect().find_itself()
-
-    code, text = ros.run(*MRL, "relocalize", "--namespace", "amr", "--hint", 22, 5, "--radius", 3, meanwhile=robot.send)
-    assert code == 0
-    assert re.search(r"Best guess: x 2(2\.9|3\.0)\d m, y (5\.9|6\.0)\d m", text)
-
-    code, text = ros.run(*MRL, "doctor", "--namespace", "amr", "--seconds", 1, meanwhile=robot.send)
-    assert code == 0
-    assert "/amr/scan" in text
-    assert "Another node" not in text
-
-    def rival():
+    commands = [
+        ("relocalize", "--namespace", "amr", "--hint", 22, 5, "--radius", 3),
+        ("doctor", "--namespace", "amr", "--seconds", 2),
+        ("relocalize",),
+        ("doctor", "--seconds", 1),
+    ]
+    processes = [ros.launch(*MRL, *command) for command in commands]
+    for process in processes:
+        process.stopped = True  # it ends by itself
+    while any(process.running for process in processes):
         robot.send()
-        robot.tf.publish(serialized(tf_message(robot.sim.stamp_ns, "map", {"odom": np.eye(4)})))
+        ros.idle(0.1)
 
-    code, text = ros.run(*MRL, "doctor", "--namespace", "amr", "--seconds", 1, meanwhile=rival)
-    assert code == 1
-    assert "Another node publishes 'map' -> 'odom'" in text
-
-
-def test_commands_in_the_wrong_namespace_name_the_right_one(ros, warehouse, warehouse_path):
-    robot = LiveRobot(ros, Simulator(warehouse), "/amr")
-    ros.start("suite", "-r", "__ns:=/amr", yaml_filename=warehouse_path)
-    relocalize = ros.launch(*MRL, "relocalize")
-    relocalize.stopped = True  # it ends by itself
-    code, text = ros.run(*MRL, "doctor", "--seconds", 1, meanwhile=robot.send)
-    assert (code, relocalize.wait()) == (1, 1)
-    assert "other topics: /amr/scan" in text
-    assert relocalize.log == "Error: No node offers /relocalize. Use --namespace to choose from /amr/relocalize.\n"
+    assert [process.wait() for process in processes] == [0, 0, 1, 1]
+    answer, checkup, no_answer, no_checkup = (process.log for process in processes)
+    assert re.search(r"Best guess: x 2(2\.9|3\.0)\d m, y (5\.9|6\.0)\d m", answer)
+    assert "/amr/scan" in checkup
+    assert "Another node" not in checkup
+    assert no_answer == "Error: No node offers /relocalize. Use --namespace to choose from /amr/relocalize.\n"
+    assert "other topics: /amr/scan" in no_checkup
 
 
-def test_doctor_names_publishers_that_cannot_be_heard(ros, warehouse):
-    robot = LiveRobot(ros, Simulator(warehouse))
+def test_doctor_names_a_rival_and_publishers_that_cannot_be_heard(ros, warehouse, warehouse_path):
+    robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING))
+    ros.start("suite", yaml_filename=warehouse_path)
+    robot.connect().find_itself()
     robot.node.create_publisher(TFMessage, "/tf", qos_profile_sensor_data)
     robot.node.create_publisher(TFMessage, "/tf_static", 1)
-    code, text = ros.run(*MRL, "doctor", "--seconds", 1, "-p", "reliable_topics:=scan", meanwhile=robot.send)
+
+    def drive_with_a_rival():
+        robot.tf.publish(serialized(tf_message(robot.send().stamp_ns, "map", {"odom": np.eye(4)})))
+
+    code, text = ros.run(*MRL, "doctor", "--seconds", 2, "-p", "reliable_topics:=scan", meanwhile=drive_with_a_rival)
     assert code == 1
+    assert "Another node publishes 'map' -> 'odom'" in text
     for fault in ("/tf best effort", "/tf_static volatile", "/scan best effort"):
         assert f"robot publishes {fault}" in text

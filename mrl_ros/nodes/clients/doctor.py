@@ -19,16 +19,17 @@ from mrl_ros.nodes.sensor_topics import own_sensors
 from mrl_ros.settings import MclSettings
 
 ANY_PUBLISHER = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-DISCOVERY = 5.0  # seconds to wait for the first sensor message, before the listening time starts
+DISCOVERY = 4.0  # seconds; a node that misses our first announcement hears the next, 3 s later
 MIN_FOREIGN = 3  # transforms; the first and the last of our own may be heard without their status
 
 
 def examine(checkup: Checkup, seconds: float, namespace: str = "") -> list[Finding]:
     """Feeds `checkup`, and returns the findings that are not its own."""
     with Client("doctor", namespace) as client:
+        client.wait(seconds=DISCOVERY)  # half a graph would hide which robot a topic belongs to
         listener = _Listener(client, checkup)
-        client.node.create_timer(0.2, listener.discover)
-        client.wait(lambda: listener.heard_sensor, DISCOVERY)
+        listener.discover()
+        client.node.create_timer(0.5, listener.discover)
         client.wait(seconds=seconds)
         return [*listener.topic_findings(), *listener.qos_findings(), *listener.localizer_findings()]
 
@@ -44,7 +45,7 @@ class _Listener:
         self._frame_stamps: set[int] = set()  # of the frames that our own nodes may have sent a fix for
         self._fixes = 0  # messages with map -> odom, whoever sent them
         self._has_static_fix = False
-        self.heard_sensor = False
+        self._heard_sensor = False
         self._node.create_subscription(Clock, "/clock", self._on_clock, ANY_PUBLISHER)
         self._node.create_subscription(msg.Status, "mrl/status", self._on_status, ANY_PUBLISHER)
 
@@ -68,7 +69,7 @@ class _Listener:
                 node.create_subscription(resolve_name(type_name.replace("/", ".")), topic, callback, qos)
 
     def topic_findings(self) -> Iterator[Finding]:
-        if self.heard_sensor:
+        if self._heard_sensor:
             return
         sensors = [topic for topic, types in self._graph.items() if DECODERS.keys() & types]
         if others := [topic for topic in sensors if topic not in self._types_by_topic]:
@@ -105,7 +106,7 @@ class _Listener:
         return [self._node.resolve_topic_name(name) for name in names if name]
 
     def _on_message(self, topic: str, type_name: str, message: Message) -> None:
-        self.heard_sensor |= type_name in DECODERS
+        self._heard_sensor |= type_name in DECODERS
         self._checkup.observe(topic, type_name, self._clock_ns or time.time_ns(), message)
         for link in message.transforms if type_name == TF_TYPE else []:
             frames = frame_name(link.header.frame_id), frame_name(link.child_frame_id)
