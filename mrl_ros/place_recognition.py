@@ -5,19 +5,15 @@ import numpy as np
 from mrl_ros.frames import Frame
 from mrl_ros.maps.prepared import Map
 from mrl_ros.results import Belief, Candidates, Search
-from mrl_ros.settings import Settings
 
 
 class PlaceRecognition:
-    def __init__(self, site: Map, settings: Settings | None = None) -> None:
+    def __init__(self, site: Map) -> None:
         self._site = site
-
-    def due(self, belief: Belief) -> bool:
-        return belief.wants_search and belief.map_id == self._site.id
 
     def process(self, frame: Frame, belief: Belief) -> Candidates | None:
         """Searches if the belief at this frame asks for it."""
-        if not self.due(belief):
+        if not belief.wants_search or belief.map_id != self._site.id:
             return None
         view = self._site.view(frame)
         search = Search(frame.stamp_ns, frame.frame_id, self._site.id, belief.hint)

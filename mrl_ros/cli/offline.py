@@ -19,6 +19,7 @@ from mrl_ros.grid import Grid
 from mrl_ros.localizer import Localizer
 from mrl_ros.maps.nav2 import grid_warnings, image_path, read_grid
 from mrl_ros.maps.prepared import prepare_map
+from mrl_ros.mcl.warm_up import warm_up
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.intake import Reading, Skipped
 from mrl_ros.messages.playback import Playback
@@ -96,7 +97,7 @@ def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None = None
 def _localizer(grid: Grid, playback: Playback) -> Localizer:
     with busy("Preparing the map (slow the first time)"):
         site = prepare_map(grid)
-        site.warm_up()
+        warm_up(site)
     return Localizer(site, playback.intake.settings)
 
 

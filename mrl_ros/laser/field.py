@@ -5,8 +5,6 @@ All coordinates are metres in the grid's own frame.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from mrl_ros.geometry import Array
 from mrl_ros.jit import leaf
 

@@ -25,14 +25,6 @@ class Map:
     def view(self, frame: Frame) -> View:
         return self.layers[frame.sensor].view(frame)
 
-    def warm_up(self) -> None:
-        """Compiles the kernels, or loads them, so that the first frame need not."""
-        for layer in self.layers.values():
-            view = layer.view(layer.sample_frame())
-            view.match(view.search(None)[:1], 1)
-            view.log_likelihood(np.zeros((1, 3)))
-            view.motion_since(view, np.eye(4))
-
 
 def prepare_map(grid: Grid) -> Map:
     """Slow the first time that a grid is seen, and from the cache afterwards."""

@@ -4,40 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrl_ros.geometry import Array
-from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.mcl.findings import Findings
+from mrl_ros.mcl.judgement import contradicts, plausible
 from mrl_ros.mcl.track import Track
 from mrl_ros.odds import elsewhere, probabilities
-from mrl_ros.results import Match
 
 MAX_RIVALS = 12
-HOPELESS = 10.0  # log odds behind the leader, or behind "elsewhere"
-NEW_IN_A_VIEW = 0.6  # one view shares the rest of its evidence with the view before
-FORGETTING = 0.15  # per view; bounds what a small but steady bias of the map can add up to
-TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own noise can make
-MAX_PAST = 8.0
-STAYING = 3.0
-FULL = 1
+HOPELESS = 10.0  # log odds behind the best place, or behind "elsewhere"
 LOOKS_AVERAGED = 5
-RESEAT_LEAD = 2.0
 
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """A search's result, brought up to the present."""
-
-    number: int  # of the frame that was searched
-    matches: tuple[Match, ...]  # best first
-    since: Gaussian | None  # the motion since that frame
-
-    def pose_now(self, match: Match) -> Gaussian:
-        pose = Gaussian(match.T_map_base, match.covariance)
-        return pose.then(self.since) if self.since else pose
-
-    def near(self, pose: Gaussian) -> Array:
-        """Which of the matches are at the same place as a present pose."""
-        found = np.array([match.T_map_base for match in self.matches]).reshape(-1, 4, 4)
-        return pose.same_places(found @ self.since.T if self.since else found)
+# What a view leaves behind once the robot has moved on.
+NEW_IN_A_VIEW = 0.6  # it shares the rest of its evidence with the view before
+STAYING = 3.0  # a place that fits again has earned more than one that the search picked from thousands
+TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own errors can make
+FORGETTING = 0.15  # bounds what a small but steady bias of the map can add up to
+MAX_PAST = 8.0
 
 
 @dataclass(eq=False)
@@ -46,6 +27,7 @@ class Rival:
     past: float = 0.0  # log odds against "elsewhere" from earlier views
     present: float = 0.0  # and from the present one; looking again only averages it
     looks: int = 0
+    probability: float = 0.0
 
     @property
     def log_odds(self) -> float:
@@ -55,70 +37,62 @@ class Rival:
 class Contest:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rivals: list[Rival] = []  # best first
-        self.probabilities: Array = np.zeros(0)
         self._rng = rng
+
+    @property
+    def some_place_fits(self) -> bool:
+        return any(rival.track.match and plausible(rival.track.match) for rival in self.rivals)
+
+    def winner(self, min_confidence: float) -> Rival | None:
+        for best in self.rivals[:1]:
+            sure = best.probability * best.track.pose.precision >= min_confidence
+            if sure and best.track.match and not contradicts(best.track.match):
+                return best
+        return None
 
     def weigh(self, findings: Findings, novelty: float) -> None:
         """Takes in a search, made after the robot gained `novelty` of a new view."""
         self._bank(novelty)
         unlisted = elsewhere(findings.matches)
-        to_beat = max([unlisted, *(match.evidence for match in findings.matches[:1])])
+        hopeless = max([unlisted, *(match.evidence for match in findings.matches[:1])]) - HOPELESS
+        rivals = _without_repeats(self.rivals)
         taken = np.zeros(len(findings.matches), bool)
-        kept: list[Rival] = []
-        for rival in self.rivals:
-            if any(better.track.pose.same_place(rival.track.pose.T) for better in kept):
-                continue
-            near = findings.near(rival.track.pose)
-            taken |= near
-            if match := adopt(rival.track, findings, near):
-                if match.evidence < to_beat - HOPELESS:  # the robot may have been moved: the past is void
+        for rival in rivals:
+            if match := findings.confirm(rival.track):
+                if match.evidence < hopeless:  # the robot may have been moved, which voids the past
                     rival.past, rival.looks = 0.0, 0
                 rival.looks += 1
                 rate = max(novelty, 1 / min(rival.looks, LOOKS_AVERAGED))
                 rival.present += rate * (match.evidence - unlisted - rival.present)
-            kept.append(rival)
+            taken |= findings.near(rival.track.pose)
         for index, match in enumerate(findings.matches):
-            if not taken[index] and (not kept or match.evidence > to_beat - HOPELESS):
+            if not taken[index] and (index == 0 or match.evidence > hopeless):
                 track = Track(findings.pose_now(match), self._rng)
                 track.note(findings.number, match)
                 taken |= findings.near(track.pose)
-                kept.append(Rival(track, present=match.evidence - unlisted, looks=1))
-        kept.sort(key=lambda rival: -rival.log_odds)
-        floor = max(0.0, kept[0].log_odds) - HOPELESS if kept else 0.0
-        self.probabilities = probabilities([rival.log_odds for rival in kept])
-        self.rivals = kept[:1] + [rival for rival in kept[1:MAX_RIVALS] if rival.log_odds > floor]
-
-    def probability(self, track: Track) -> float:
-        return next(
-            (float(p) for rival, p in zip(self.rivals, self.probabilities, strict=False) if rival.track is track), 0.0
-        )
-
-    def enter(self, track: Track) -> None:
-        """A hypothesis with no head start; the next search weighs it."""
-        self.rivals.append(Rival(track))
-        self.probabilities = probabilities([rival.log_odds for rival in self.rivals])
+                rivals.append(Rival(track, present=match.evidence - unlisted, looks=1))
+        rivals.sort(key=lambda rival: -rival.log_odds)
+        for rival, probability in zip(rivals, probabilities([rival.log_odds for rival in rivals]), strict=True):
+            rival.probability = float(probability)
+        floor = max([0.0, *(rival.log_odds for rival in rivals[:1])]) - HOPELESS
+        self.rivals = rivals[:1] + [rival for rival in rivals[1:MAX_RIVALS] if rival.log_odds > floor]
 
     def _bank(self, novelty: float) -> None:
-        best = max((rival.present for rival in self.rivals), default=0.0)
+        if not self.rivals:
+            return
+        best = max(rival.present for rival in self.rivals)
         for rival in self.rivals:
             gain = min(best, rival.present + TOO_CLOSE_TO_CALL) + STAYING
-            # Never below zero, where a search would bring the place in anew.
-            rival.past = max(0.0, rival.past + novelty * (NEW_IN_A_VIEW * gain - FORGETTING * rival.past))
-        excess = max([0.0, *(rival.past - MAX_PAST for rival in self.rivals)])
-        if FULL and len(self.rivals) >= MAX_RIVALS:
-            excess = max(excess, min(rival.past for rival in self.rivals))
+            rival.past += novelty * (NEW_IN_A_VIEW * gain - FORGETTING * rival.past)
+        # A place that a search brings in has no past. Where the list is full, that place may be a look-alike for
+        # which there was no room, and which did as well as the last one on it.
+        pasts = [rival.past for rival in self.rivals]
+        excess = max(0.0, max(pasts) - MAX_PAST, min(pasts) if len(pasts) >= MAX_RIVALS else 0.0)
         for rival in self.rivals:
             rival.past = max(0.0, rival.past - excess)
 
 
-def adopt(track: Track, findings: Findings, near: Array) -> Match | None:
-    """The track's match at the searched frame. The search's own takes over if it did clearly better at that place."""
-    own = track.matches.get(findings.number)
-    if not near.any():
-        return own
-    found = findings.matches[int(near.argmax())]
-    if own and found.evidence < own.evidence + RESEAT_LEAD:
-        return own if own.evidence > found.evidence else found
-    if own and not (track.corrected and found.fit < own.fit + 0.1):
-        track.reseat(findings.pose_now(found))
-    return found
+def _without_repeats(rivals: list[Rival]) -> list[Rival]:
+    """Hypotheses that have slid into each other are one."""
+    poses = np.array([rival.track.pose.T for rival in rivals]).reshape(-1, 4, 4)
+    return [rival for rank, rival in enumerate(rivals) if not rival.track.pose.same_places(poses[:rank]).any()]

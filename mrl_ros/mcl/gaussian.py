@@ -10,6 +10,7 @@ from mrl_ros.geometry import Array, Transform, difference, moved
 from mrl_ros.results import Match
 
 SAME_METRES, SAME_RADIANS = 0.45, 0.12
+RIGHT_METRES = 0.5
 SLIP_VARIANCE = 0.1
 
 _IDENTITY = np.eye(6)
@@ -26,8 +27,10 @@ class Gaussian:
         (xx, xy), (_, yy) = self.covariance[:2, :2].tolist()
         return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
 
-    def same_place(self, T: Transform) -> bool:
-        return bool(self.same_places(T[None])[0])
+    @property
+    def precision(self) -> float:
+        """The probability that the position is near enough to count as right."""
+        return math.erf(RIGHT_METRES / (math.sqrt(2) * self.spread))
 
     def same_places(self, stack: Transform) -> Array:
         close = ((stack[:, :3, 3] - self.T[:3, 3]) ** 2).sum(axis=1) < SAME_METRES**2
@@ -53,6 +56,9 @@ class Gaussian:
         error = difference(match.T_map_base, self.T)
         measured = SLIP_VARIANCE * lapack.dposv(SLIP_VARIANCE * _IDENTITY + match.covariance, error)[1]
         return Gaussian(self.T, self.covariance + np.diag(measured**2))
+
+    def narrowed_to(self, spread: float) -> "Gaussian":
+        return Gaussian(self.T, self.covariance * min(1.0, spread / self.spread) ** 2)
 
     def fused(self, match: Match, novelty: float) -> "Gaussian":
         """A Kalman update in which a repeated view (`novelty` 0) still refines the pose, but adds no certainty."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import Transform, inverse
-from mrl_ros.mcl.contest import Findings
-from mrl_ros.mcl.motion import odometry_motion
+from mrl_ros.mcl.findings import Findings
+from mrl_ros.mcl.motion import novelty, odometry_motion
 from mrl_ros.mcl.track import MEMORY
 from mrl_ros.results import Matches
 
@@ -24,11 +24,20 @@ class Moment:
     T_path_base: Transform
     seconds: float  # since the frame before
 
+    def seconds_since(self, earlier: "Moment") -> float:
+        return (self.stamp_ns - earlier.stamp_ns) / SECOND
+
+    def motion_since(self, earlier: "Moment") -> Transform:
+        return inverse(earlier.T_path_base) @ self.T_path_base
+
+    def novelty_since(self, earlier: "Moment") -> float:
+        return novelty(self.motion_since(earlier))
+
 
 class History:
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque(maxlen=MEMORY)
-        self.next_number = 0
+        self._next_number = 0
         self._first_wanted = 0
 
     @property
@@ -47,22 +56,19 @@ class History:
 
     def add(self, frame: Frame, T_path_base: Transform) -> Moment:
         seconds = (frame.stamp_ns - self.now.stamp_ns) / SECOND if self._moments else 0.0
-        self._moments.append(Moment(self.next_number, frame.stamp_ns, frame.frame_id, T_path_base, seconds))
-        self.next_number += 1
+        self._moments.append(Moment(self._next_number, frame.stamp_ns, frame.frame_id, T_path_base, seconds))
+        self._next_number += 1
         return self.now
 
-    def clear(self) -> None:
-        self._moments.clear()
-
     def drop_searches_under_way(self) -> None:
-        self._first_wanted = self.next_number
+        self._first_wanted = self._next_number
 
     def findings(self, matches: Matches) -> Findings | None:
         """None if the result is stale: too old, overtaken by a later one, or no longer wanted."""
         key = matches.search.stamp_ns, matches.search.frame_id
         then = next((moment for moment in reversed(self._moments) if (moment.stamp_ns, moment.frame_id) == key), None)
-        if then is None or then.number < self._first_wanted or self.now.stamp_ns - then.stamp_ns > MAX_AGE * SECOND:
+        if then is None or then.number < self._first_wanted or self.now.seconds_since(then) > MAX_AGE:
             return None
         self._first_wanted = then.number + 1
-        since = None if then is self.now else odometry_motion(inverse(then.T_path_base) @ self.now.T_path_base)
+        since = None if then is self.now else odometry_motion(self.now.motion_since(then))
         return Findings(then.number, matches.matches, since)

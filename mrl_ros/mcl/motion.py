@@ -75,9 +75,10 @@ class Odometer:
             if not view.problem:
                 self._keyframes[frame_id] = _Keyframe(view, self.T_path_base)
             return Gaussian(_STILL, unseen)
-        step = inverse(T_key_before) @ seen[0]
+        change = difference(inverse(T_key_before) @ seen[0], _STILL)
+        step = moved(_STILL, change)  # a true rotation again: rounding errors would feed back and grow
         if seconds > 0.01:
-            self._velocity += (difference(step, _STILL) / seconds - self._velocity) / 2
+            self._velocity += (change / seconds - self._velocity) / 2
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
             self._keyframes[frame_id] = _Keyframe(view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)

@@ -1,0 +1,117 @@
+"""Which hypothesis stands where: the leader, the contest among rivals, and a pose that someone claims."""
+
+import math
+
+import numpy as np
+
+from mrl_ros.mcl.claim import GIVEN, Claim
+from mrl_ros.mcl.contest import Contest, Rival
+from mrl_ros.mcl.findings import Findings
+from mrl_ros.mcl.history import Moment
+from mrl_ros.mcl.leader import Leader
+from mrl_ros.mcl.schedule import Schedule
+from mrl_ros.mcl.track import Track
+from mrl_ros.results import Hint, Match
+from mrl_ros.settings import Settings
+
+FRAME_PERIOD = 0.1  # the most that the time between two searches counts for; searches are not always continuous
+
+
+class Standing:
+    """Everything that belongs to one map and one stretch of time."""
+
+    def __init__(self, rng: np.random.Generator, note: str = "") -> None:
+        self.leader: Leader | None = None
+        self.contest = Contest(rng)
+        self.claim: Claim | None = None
+        self.schedule = Schedule()
+        self.note = note  # what last went wrong, until there is a new leader
+        self._asked = False  # to find the robot, which matters without `auto_relocalize`
+
+    def weighted_tracks(self) -> dict[Track, float]:
+        """Every hypothesis with its probability, the one to report first."""
+        tracks = {self.leader.track: self.leader.probability} if self.leader else {}
+        left = 1 - sum(tracks.values())
+        tracks |= {rival.track: left * rival.probability for rival in self.contest.rivals}
+        return tracks | ({self.claim.track: 0.0} if self.claim else {})
+
+    def wants_search(self, now: Moment, settings: Settings) -> bool:
+        if not (settings.auto_relocalize or self._asked or self.claim or self.leader):
+            return False
+        return self.schedule.wants(now, None if self.claim else self.leader, settings.check_period)
+
+    def ask(self, hint: Hint | None) -> None:
+        self.schedule.hint, self.schedule.awaited, self._asked = hint, True, True
+        self.schedule.hurry()
+        if hint:
+            self.claim, self.contest.rivals = None, []
+
+    def propose(self, claim: Claim) -> None:
+        self.claim, self.schedule.hint = claim, None
+        self.schedule.hurry()
+
+    def see_frame(self, now: Moment, settings: Settings) -> None:
+        unaided = self.schedule.unanswered(now)
+        if self.leader:
+            self.leader.see_frame(now, unaided=unaided)
+            self._review(self.leader, settings)
+        if unaided and self.claim:
+            self._judge(self.claim, self.claim.track.match, (), settings)
+
+    def see_search(self, findings: Findings, now: Moment, settings: Settings) -> None:
+        last = self.schedule.last or now
+        self.schedule.answered(now)
+        if self.schedule.hint:
+            self._see_hinted(findings, now.novelty_since(last), settings)
+            return
+        if self.claim:
+            self._judge(self.claim, findings.confirm(self.claim.track), findings.matches, settings)
+        if self.leader:
+            # Whoever asks for a search has seen cause for it, so one result is enough.
+            seconds = max(now.seconds, min(now.seconds_since(last), FRAME_PERIOD))
+            self.leader.see_search(findings, math.inf if self.schedule.awaited else seconds)
+            self._review(self.leader, settings)
+        if self.leader:
+            self._asked = False
+        elif settings.auto_relocalize or self._asked:
+            self.contest.weigh(findings, now.novelty_since(last))
+            if winner := self.contest.winner(settings.min_confidence):
+                self._lead(winner.track, winner.probability)
+        self.schedule.awaited = False
+
+    def _see_hinted(self, findings: Findings, novelty: float, settings: Settings) -> None:
+        """A winner within the hint is only a claim, which the next search holds against the whole map."""
+        self.contest.weigh(findings, novelty)
+        if winner := self.contest.winner(settings.min_confidence):
+            self.propose(Claim(winner.track, GIVEN))
+        elif self.leader is None and self.contest.some_place_fits:
+            self.schedule.awaited = False
+            return
+        else:
+            self.note = "no single place within the hint fits"
+        self.schedule.hint, self.contest.rivals = None, []
+
+    def _judge(self, claim: Claim, own: Match | None, found: tuple[Match, ...], settings: Settings) -> None:
+        if own is None:
+            return
+        refuted = claim.refuted(own, found)
+        if not refuted and claim.supported(own) and claim.track.pose.spread < 2 * settings.coast_limit:
+            # Along an axis that the sensor cannot check, the pose is taken at its word, not at RViz's stock covariance.
+            claim.track.pose = claim.track.pose.narrowed_to(settings.coast_limit / 2)
+            self._lead(claim.track, claim.trust.confidence)
+        elif refuted or self.leader:
+            self.claim, self.note = None, f"the {claim.trust.name} does not agree with the sensor"
+
+    def _lead(self, track: Track, confidence: float) -> None:
+        self.leader, self.claim, self.contest.rivals = Leader(track, confidence), None, []
+        self.note, self._asked = "", False
+
+    def _review(self, leader: Leader, settings: Settings) -> None:
+        if leader.doubt >= 1:
+            self.note = "the sensor contradicted the tracked pose"
+        elif leader.track.pose.spread > settings.coast_limit:
+            self.note = "the sensor gave no full fix for too long"
+        else:
+            return
+        self.leader, self.contest.rivals = None, [Rival(leader.track)]
+        self.schedule.hurry()
