@@ -41,6 +41,10 @@ def upper_floor():
     return floor.grid()
 
 
+def is_answer(status, searched):
+    return status.event != Status.EVENT_IDLE and not (searched and status.searching)
+
+
 class Process:
     def __init__(self, command, log):
         self._log, self.stopped = log, False
@@ -197,13 +201,13 @@ class LiveRobot(Peer):
     def status(self):
         return self.statuses[-1] if self.statuses else Status()
 
-    def connect(self):
-        """Sends steps until one is answered, as discovery gives no sign that both ends are matched."""
+    def connect(self, *, searched=True):
+        """Sends steps until one is answered, as discovery gives no sign that all ends are matched."""
         self.statuses.clear()
         self.ros.until(lambda: self.status.ready)
         parked, self.sim.parked = self.sim.parked, True
         deadline = time.monotonic() + PATIENCE
-        while not any(status.event == Status.EVENT_FRAME for status in self.statuses):
+        while not any(is_answer(status, searched) for status in self.statuses):
             assert time.monotonic() < deadline, self.status.reason
             self.send()
             self.ros.idle(0.1)
@@ -234,8 +238,7 @@ class LiveRobot(Peer):
     def answer(self, step, *, searched=True):
         def finished():
             for status in reversed(self.statuses[seen:]):
-                mine = status.event != Status.EVENT_IDLE and stamp_ns(status.header.stamp) == step.stamp_ns
-                if mine and not (searched and status.searching):
+                if stamp_ns(status.header.stamp) == step.stamp_ns and is_answer(status, searched):
                     return status
             return None
 

@@ -284,6 +284,23 @@ def test_an_inactive_node_is_silent_and_keeps_a_pose_for_later(robot, manager):
     robot.connect().find_itself(3)
 
 
+def test_the_configured_pose_replaces_the_last_one_on_request(robot, manager, request):
+    enter_room(robot)
+    load(robot, robot.ros.folder / "room.yaml")
+    robot.call(SetInitialPose, "set_initial_pose", pose=robot.pose_message(IN_ROOM))
+    robot.find_itself(5)
+
+    robot.sim.kidnap(from_planar(6.0, 3.5, 0.3 - np.pi))  # it looks just the same from here
+    for name in ("set_initial_pose", "always_reset_initial_pose"):
+        request.addfinalizer(lambda name=name: robot.set_parameter("amcl", name, False))
+        assert robot.set_parameter("amcl", name, True).successful
+    for axis, value in [("x", 6), ("y", 3.5), ("yaw", -2.8)]:
+        assert robot.set_parameter("amcl", f"initial_pose.{axis}", value).successful
+    for transition in ("deactivate", "cleanup", "configure", "activate"):
+        assert manager.change("amcl", transition)
+    robot.connect().find_itself(3)
+
+
 def test_it_starts_by_itself_takes_another_servers_map_and_yields_to_a_late_manager(tmp_path, warehouse, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "7")
     with Ros(tmp_path) as ros:

@@ -11,6 +11,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from live_robot import DOCK, OFFICE, PACKING, LiveRobot, Peer, Ros, upper_floor
 from mrl_ros_msgs.msg import Matches, Status
 from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import LaserScan
 
 from mrl_ros.frames import SECOND
@@ -71,12 +72,15 @@ def test_a_robot_without_odometry_gets_both_transforms_on_request(ros, warehouse
     T_map_odom = transform_from(robot.newest_transform().transform)
     assert robot.is_at(T_map_odom @ transform_from(robot.newest_transform("odom", tolerance=0).transform))
 
+    robot.sim.parked = True  # the node's own check-up notices that the simulated stamps are decades old
+    ros.until(lambda: robot.drive() and "the clock of the computer that received them" in suite.log, 10)
+
 
 def test_searches_that_come_late_or_never_still_find_the_robot(ros, warehouse, warehouse_path):
     ros.start("suite", "-r", "matcher:mrl/matches:=held", yaml_filename=warehouse_path)
     robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING))
     held, relay = robot.listen(Matches, "held", LATCHED), robot.publisher(Matches, "mrl/matches", LATCHED)
-    robot.connect()
+    robot.connect(searched=False)
 
     def found_by_every_other_search_8_frames_late():
         status = robot.drive(searched=False)
@@ -176,7 +180,6 @@ def test_faults_in_the_set_up_are_told_once_and_can_be_mended_while_running(ros,
     sending_until("use_sim_time", send_with_clocks_apart)
     robot.connect().find_itself()
     assert suite.log.count("No transform links the sensor's frame") - suite.log.count("Still not localized: No tr") == 1
-    ros.until(lambda: robot.drive() and "the clock of the computer that received them" in suite.log, 10)
     assert "is not a pose that this version can read" in suite.log
 
 
@@ -187,7 +190,9 @@ def test_mrl_run_takes_files_as_people_save_them(ros, tmp_path, monkeypatch):
     path = tmp_path / "étage: 2" / "my map.yaml"
     write_map(path, turned)
     path.write_text(path.read_text().replace("0.196", "0.25"))
-    parameters = "mcl:\n  ros__parameters:\n    transform_tolerance: '2'\n    tf_brodcast: true\n"
+    parameters = (
+        "mcl:\n  ros__parameters:\n    transform_tolerance: '2'\n    use_sim_time: 'True'\n    tf_brodcast: true\n"
+    )
     parameters += 'map_server:\n  ros__parameters:\n    yaml_filename: "~/étage: 2/my map.yaml"\n'
     (tmp_path / "réglages.yaml").write_text(parameters, encoding="utf-8-sig", newline="\r\n")
     suite = ros.launch(MRL, "run", "--params-file", "~/réglages.yaml", "--namespace", "x", "-p", "save_pose_rate:=0")
@@ -196,6 +201,7 @@ def test_mrl_run_takes_files_as_people_save_them(ros, tmp_path, monkeypatch):
 
     robot.connect().find_itself()
     assert robot.newest_transform(tolerance=2.0)
+    assert robot.call(GetParameters, "mcl/get_parameters", names=["use_sim_time"]).values[0].bool_value
     published = grid_from(ros.until(lambda: grids)[0])
     assert published.origin == pytest.approx(turned.origin)
     assert published.cells.min() == 0  # as Nav2 reads that threshold
