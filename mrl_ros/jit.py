@@ -10,6 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {
     "cache": True,
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     # Everything but the assumption that there is no NaN or infinity: ranges hold both.
     "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},

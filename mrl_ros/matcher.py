@@ -2,9 +2,8 @@
 
 from mrl_ros.frames import Frame
 from mrl_ros.maps.prepared import Map
+from mrl_ros.odds import MAX_MATCHES
 from mrl_ros.results import Candidates, Matches
-
-MAX_MATCHES = 16
 
 
 class Matcher:

@@ -7,6 +7,8 @@ import numpy as np
 from mrl_ros.geometry import Array
 from mrl_ros.results import Match
 
+MAX_MATCHES = 16  # the places that a search reports
+
 # Fitted together with the evidence weights, by benchmarks/calibrate.py.
 RUNNERS_UP = 7
 BACKGROUND_SLOPE, BACKGROUND_LEAD = 0.69, 6.12

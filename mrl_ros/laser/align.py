@@ -47,8 +47,8 @@ def _linearize(field: Field, points: Array, poses: Array, width: float, sums: Ar
         px, py = float32(points[index, 0]), float32(points[index, 1])
         spread = float32(width * width + 1e-4 * (px * px + py * py))
         for k in range(count):
-            column = np.int32((work[_X, k] + work[_COS, k] * px - work[_SIN, k] * py) * per_metre)
-            row = np.int32((work[_Y, k] + work[_SIN, k] * px + work[_COS, k] * py) * per_metre)
+            column = int(np.int32((work[_X, k] + work[_COS, k] * px - work[_SIN, k] * py) * per_metre))
+            row = int(np.int32((work[_Y, k] + work[_SIN, k] * px + work[_COS, k] * py) * per_metre))
             cells[k] = min(max(row, 0), rows - 1) * columns + min(max(column, 0), columns - 1)
         for k in range(count):
             cells[k] = nearest[cells[k]]

@@ -8,8 +8,8 @@ from mrl_ros.frames import LaserFrame
 from mrl_ros.geometry import from_planar, separation
 from mrl_ros.grid import UNKNOWN, Grid
 from mrl_ros.laser.layer import LaserLayer
-from mrl_ros.laser.places import expected_range
-from mrl_ros.odds import elsewhere, probabilities
+from mrl_ros.laser.places import HORIZON, expected_ranges
+from mrl_ros.odds import MAX_MATCHES, elsewhere, probabilities
 from mrl_ros.parallel import on_all_cores
 from mrl_ros.sensor import Layer
 
@@ -36,10 +36,12 @@ def ambiguity(layer: Layer, grid: Grid, range_max: float = 12.0, field_of_view: 
 
     def doubt(index: int) -> float:
         (x, y), heading = places[index], headings[index]
-        bearings = (angles + heading).tolist()
-        ranges = np.array([expected_range(layer.field, x, y, math.cos(to), math.sin(to)) for to in bearings])
-        view = layer.view(LaserFrame(0, "", np.eye(4), angles, np.where(ranges < range_max, ranges, np.nan)))
-        matches = [] if view.problem else view.match(view.search(None), 24)
+        rays = np.column_stack(np.broadcast_arrays(x, y, np.cos(angles + heading), np.sin(angles + heading)))
+        ranges = expected_ranges(layer.field, rays)
+        view = layer.view(
+            LaserFrame(0, "", np.eye(4), angles, np.where(ranges < min(range_max, HORIZON), ranges, np.nan))
+        )
+        matches = [] if view.problem else view.match(view.search(None), MAX_MATCHES)
         chances = probabilities([match.evidence - elsewhere(matches) for match in matches])
         truth = layer.T_map_grid @ from_planar(x, y, heading)
         here = [np.less(separation(truth, match.T_map_base), (0.5, 0.15)).all() for match in matches]

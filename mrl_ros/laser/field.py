@@ -5,8 +5,10 @@ All coordinates are metres in the grid's own frame.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mrl_ros.geometry import Array
-from mrl_ros.jit import leaf
+from mrl_ros.jit import kernel, leaf
 
 OPEN = 0  # seen to be free
 FRINGE = 1  # unknown, but next to free cells: the speckle between a mapping run's beams
@@ -22,6 +24,14 @@ class Field(NamedTuple):
     nearest: Array  # uint32 row of `surfels` for the nearest wall surface; row 0, far away, if there is none in reach
     surfels: Array  # float32 x, y, normal x, normal y, and 1 for a blob or 0 for a line
     resolution: float
+
+
+@kernel
+def no_surfels(count: int) -> Array:
+    """Room for `count` surfels after row 0, which is so far away that no point is drawn to it."""
+    surfels = np.zeros((count + 1, 5), np.float32)
+    surfels[0, 0], surfels[0, 2] = -1e6, 1.0
+    return surfels
 
 
 @leaf

@@ -14,7 +14,7 @@ LANES = 128
 _VECTOR = ir.VectorType(ir.IntType(8), LANES)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class _Lanes(types.Type):
     pass
 
 
@@ -27,7 +27,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The lanes that start `offset` bytes into a contiguous byte array."""
 
@@ -37,7 +37,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return _LANES(array, types.intp), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
@@ -45,7 +45,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, _LANES), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def repeat(_: Any, byte: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
@@ -54,7 +54,7 @@ def repeat(_: Any, byte: Any) -> Any:
     return _LANES(types.uint8), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.icmp_unsigned("<", *arguments[:2]), *arguments[2:])
@@ -67,7 +67,7 @@ def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}i8"), arguments)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def largest(_: Any, lanes: Any) -> Any:
     return types.uint8(_LANES), lambda _, builder, __, args: _call(builder, "vector.reduce.umax", ir.IntType(8), args)
 

@@ -31,12 +31,16 @@ def refine(field: Field, scan: Scan, poses: Array, limit: int) -> tuple[Array, A
     return poses, align(field, scan.points, poses, 0.0, 1)
 
 
-@kernel
 def distinct(poses: Array, scores: Array, limit: int) -> Array:
     """The best poses that are not the same as a better one."""
+    return _first_distinct(poses, (-scores).argsort(kind="stable"), limit)
+
+
+@kernel
+def _first_distinct(poses: Array, order: Array, limit: int) -> Array:
     kept = np.empty((limit, 3))
     count = 0
-    for index in np.argsort(-scores, kind="mergesort"):
+    for index in order:
         x, y, yaw = poses[index, 0], poses[index, 1], poses[index, 2]
         for other in range(count):
             close = (x - kept[other, 0]) ** 2 + (y - kept[other, 1]) ** 2 < SAME_METRES**2

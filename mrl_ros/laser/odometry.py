@@ -7,7 +7,7 @@ import numpy as np
 from mrl_ros.geometry import Array
 from mrl_ros.jit import kernel
 from mrl_ros.laser.align import SUPPORT, align
-from mrl_ros.laser.field import Field
+from mrl_ros.laser.field import Field, no_surfels
 from mrl_ros.laser.matching import uncertainty
 from mrl_ros.laser.scan import Scan, thin
 
@@ -43,8 +43,7 @@ def motion(earlier: Field, scan: Scan, guess: Array) -> tuple[Array, Array] | No
 @kernel
 def _draw(hits: Array) -> tuple[Array, Array]:
     size = int(2 * HALF_WIDTH / RESOLUTION)
-    nearest, surfels = np.zeros((size, size), np.uint32), np.zeros((len(hits) + 1, 5), np.float32)
-    surfels[0, 0], surfels[0, 2] = -1e4, 1.0
+    nearest, surfels = np.zeros((size, size), np.uint32), no_surfels(len(hits))
     for index in range(len(hits)):
         first, last = _neighbour(hits, index, -1), _neighbour(hits, index, 1)
         dx, dy = hits[last, 0] - hits[first, 0], hits[last, 1] - hits[first, 1]

@@ -7,7 +7,7 @@ from mrl_ros.jit import leaf
 
 MAX_RANGE = 4.5  # further off, people hide too little to matter
 MAX_RADIUS = 0.33
-LEG_WIDTH = 0.25
+LEG_WIDTH, BODY_WIDTH = 0.25, 0.45
 WINDOW = 0.15  # metres to each side of a hit, over which a curve stands out from the noise
 EDGE = 0.12  # a longer step between hits leaves the surface
 
@@ -29,6 +29,9 @@ def mark_people(hits: Array, ranges: Array) -> None:
             while last < middle or (last + 1 < end and _apart(hits, middle, last + 1) <= WINDOW**2):
                 last += 1
             if ranges[middle] < MAX_RANGE and last - first >= 3 and _bulges(hits, first, last):
+                if _apart(hits, start, end - 1) < BODY_WIDTH**2:
+                    _mark(hits, start, end - 1)
+                    break
                 _mark(hits, first, last)
         start = end
 

@@ -63,23 +63,34 @@ def _sample(field: Field, spacing: float) -> Array:
     return positions[:count].copy()
 
 
-@leaf
+@kernel
 def _look_around(field: Field, positions: Array, ranges: Array) -> None:
+    rays = np.empty((LANES, 4))
     for bearing in range(BEARINGS):
         dx, dy = math.cos(2 * math.pi * bearing / BEARINGS), math.sin(2 * math.pi * bearing / BEARINGS)
         for lane in range(LANES):
-            metres = expected_range(field, float(positions[lane, 0]), float(positions[lane, 1]), dx, dy)
+            rays[lane, 0], rays[lane, 1], rays[lane, 2], rays[lane, 3] = positions[lane, 0], positions[lane, 1], dx, dy
+        for lane, metres in enumerate(expected_ranges(field, rays)):
             ranges[bearing, lane] = range_code(metres)
 
 
-@leaf
-def expected_range(field: Field, x: float, y: float, dx: float, dy: float) -> float:
-    along = 0.0
-    while along < HORIZON:
-        cell = cell_at(field, x + along * dx, y + along * dy)
-        if cell < 0:
-            break
-        if 0.01 * field.distance.flat[cell] < GAP and field.terrain.flat[cell] >= VOID:
-            return along
-        along += stride(field, cell)
-    return HORIZON
+@kernel
+def expected_ranges(field: Field, rays: Array) -> Array:
+    """For rows of x, y and a unit direction: the metres to a wall, or HORIZON and more where there is none."""
+    ranges, active, count = np.zeros(len(rays)), np.arange(len(rays)), len(rays)
+    # All rays take one step in turn, so that the processor waits for many cells at once, not for one after another.
+    while count:
+        going = 0
+        for slot in range(count):
+            ray = active[slot]
+            along = ranges[ray]
+            cell = cell_at(field, rays[ray, 0] + along * rays[ray, 2], rays[ray, 1] + along * rays[ray, 3])
+            if cell < 0:
+                ranges[ray] = HORIZON
+                continue
+            goes_on = (field.distance.flat[cell] >= 100 * GAP) | (field.terrain.flat[cell] < VOID)
+            ranges[ray] = along = along + goes_on * stride(field, cell)
+            active[going] = ray
+            going += goes_on & (along < HORIZON)
+        count = going
+    return ranges

@@ -8,7 +8,7 @@ from scipy import ndimage
 from mrl_ros.geometry import Array
 from mrl_ros.grid import OCCUPIED, Grid
 from mrl_ros.jit import kernel
-from mrl_ros.laser.field import FRINGE, MAX_DISTANCE, OPEN, VOID, WALL, Field
+from mrl_ros.laser.field import FRINGE, MAX_DISTANCE, OPEN, VOID, WALL, Field, no_surfels
 from mrl_ros.parallel import on_all_cores
 
 FRINGE_WIDTH = 0.1
@@ -51,8 +51,7 @@ def build_field(grid: Grid) -> Field:
 def _fit_surfels(surface: Array, cells: Array, resolution: float) -> Array:
     height, width = surface.shape
     near, far = max(1.5, CENTRE_RADIUS / resolution), max(2.5, NORMAL_RADIUS / resolution)
-    surfels = np.empty((len(cells) + 1, 5), np.float32)
-    surfels[0] = -1e4, -1e4, 1.0, 0.0, 0.0
+    surfels = no_surfels(len(cells))
     for index, cell in enumerate(cells, 1):
         row, column = cell // width, cell % width
         close = close_x = close_y = count = sum_x = sum_y = xx = xy = yy = 0.0

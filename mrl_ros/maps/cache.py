@@ -62,7 +62,7 @@ def store(name: str, arrays: Mapping[str, Array]) -> None:
 
 
 def _checksums(entry: Path) -> dict[str, int]:
-    return {file.stem: zlib.crc32(np.memmap(file, mode="r").data) for file in entry.glob("*.npy")}
+    return {file.stem: zlib.crc32(np.memmap(file, mode="r").data) for file in sorted(entry.glob("*.npy"))}
 
 
 def _make_room(folder: Path, needed: int) -> None:

@@ -12,13 +12,14 @@ from mrl_ros.odds import elsewhere, probabilities
 MAX_RIVALS = 12
 HOPELESS = 10.0  # log odds behind the best place, or behind "elsewhere"
 LOOKS_AVERAGED = 5
+MAX_TRIES = 5.0
 
 # What a view leaves behind once the robot has moved on.
 NEW_IN_A_VIEW = 0.6  # it shares the rest of its evidence with the view before
-STAYING = 3.0  # a place that fits again has earned more than one that the search picked from thousands
+STAYING = 4.0  # a place that fits again has earned more than one that the search picked from thousands
 TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own errors can make
-FORGETTING = 0.15  # bounds what a small but steady bias of the map can add up to
-MAX_PAST = 8.0
+FORGETTING = 0.1  # bounds what a small but steady bias of the map can add up to
+MAX_PAST = 10.0
 
 
 @dataclass(eq=False)
@@ -38,6 +39,7 @@ class Contest:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rivals: list[Rival] = []  # best first
         self._rng = rng
+        self._views = 1.0
 
     @property
     def some_place_fits(self) -> bool:
@@ -45,13 +47,17 @@ class Contest:
 
     def winner(self, min_confidence: float) -> Rival | None:
         for best in self.rivals[:1]:
-            sure = best.probability * best.track.pose.precision >= min_confidence
+            # Looking until some view happens to favour one place would be wrong more often than a single look is.
+            tries = min(self._views, MAX_TRIES)
+            sure = 1 - best.probability <= (1 - min_confidence) / tries
+            sure = sure and best.probability * best.track.pose.precision >= min_confidence
             if sure and best.track.match and not contradicts(best.track.match):
                 return best
         return None
 
     def weigh(self, findings: Findings, novelty: float) -> None:
         """Takes in a search, made after the robot gained `novelty` of a new view."""
+        self._views = self._views + novelty if any(rival.looks for rival in self.rivals) else 1.0
         self._bank(novelty)
         unlisted = elsewhere(findings.matches)
         hopeless = max([unlisted, *(match.evidence for match in findings.matches[:1])]) - HOPELESS

@@ -15,6 +15,7 @@ TURN_PER_METRE, TURN_PER_RADIAN = 0.04**2, 0.08**2
 UNSEEN_SPEED = 0.5  # metres or radians a second that a robot without odometry may have moved unnoticed
 NEW_VIEW_METRES, NEW_VIEW_RADIANS = 0.7, 0.9
 KEYFRAME_NOVELTY = 0.3
+HANDOVER = 0.5  # seconds without a usable frame from the leading sensor
 
 _STILL = np.eye(4)
 
@@ -34,6 +35,7 @@ def novelty(T_before_after: Transform) -> float:
 
 @dataclass(frozen=True, eq=False)
 class _Keyframe:
+    frame_id: str
     view: View
     T_path_base: Transform
 
@@ -44,7 +46,8 @@ class Odometer:
         self._T_odom_base: Transform | None = None
         self._stamp_ns: int | None = None
         self._velocity = np.zeros(6)
-        self._keyframes: dict[str, _Keyframe] = {}
+        self._keyframe: _Keyframe | None = None
+        self._seen_ns = 0
 
     @property
     def T_odom_base(self) -> Transform:
@@ -53,7 +56,7 @@ class Odometer:
     def advance(self, frame: Frame, view: View, T_odom_base: Transform | None) -> Gaussian:
         seconds = 0.0 if self._stamp_ns is None else (frame.stamp_ns - self._stamp_ns) / SECOND
         if T_odom_base is None:
-            motion = self._follow(frame.frame_id, view, seconds)
+            motion = self._follow(frame, view, seconds)
         elif self._T_odom_base is None:
             motion = odometry_motion(_STILL)
         else:
@@ -62,23 +65,31 @@ class Odometer:
         self.T_path_base = self.T_path_base @ motion.T
         return motion
 
-    def _follow(self, frame_id: str, view: View, seconds: float) -> Gaussian:
+    def _follow(self, frame: Frame, view: View, seconds: float) -> Gaussian:
         """Against a keyframe, so that a parked robot does not drift."""
         guess = moved(_STILL, self._velocity * seconds)
         unseen = np.eye(6) * (UNSEEN_SPEED**2 * abs(seconds) * max(abs(seconds), 0.2) + 1e-9)
-        keyframe, seen = self._keyframes.get(frame_id), None
-        if keyframe and not view.problem:
+        keyframe = self._keyframe
+        # One sensor leads for as long as it works: two would pull the path back and forth between their errors.
+        leads = keyframe is None or keyframe.frame_id == frame.frame_id
+        if view.problem or not leads:
+            if frame.stamp_ns - self._seen_ns < HANDOVER * SECOND:
+                return Gaussian(guess, unseen)
+            keyframe = None
+        seen = None
+        if keyframe:
             T_key_before = inverse(keyframe.T_path_base) @ self.T_path_base
             seen = view.motion_since(keyframe.view, T_key_before @ guess)
         if seen is None:
             self._velocity = np.zeros(6)
             if not view.problem:
-                self._keyframes[frame_id] = _Keyframe(view, self.T_path_base)
+                self._keyframe, self._seen_ns = _Keyframe(frame.frame_id, view, self.T_path_base), frame.stamp_ns
             return Gaussian(_STILL, unseen)
         change = difference(inverse(T_key_before) @ seen[0], _STILL)
         step = moved(_STILL, change)  # a true rotation again: rounding errors would feed back and grow
-        if seconds > 0.01:
-            self._velocity += (change / seconds - self._velocity) / 2
+        if frame.stamp_ns > self._seen_ns:
+            self._velocity += (change - self._velocity * seconds) * SECOND / (frame.stamp_ns - self._seen_ns) / 2
+        self._seen_ns = frame.stamp_ns
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
-            self._keyframes[frame_id] = _Keyframe(view, self.T_path_base @ step)
+            self._keyframe = _Keyframe(frame.frame_id, view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)

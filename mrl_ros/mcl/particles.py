@@ -30,7 +30,9 @@ class Particles:
         """Half by weight, which keeps other modes near by, and half from the matched estimate, which is sharper."""
         most = min(2 * len(self.poses), MAX_COUNT) // 2
         fresh = _draw(estimate.T, estimate.covariance, self._rng.standard_normal((most, 3)))
-        mixed = _mix(self.poses, log_likelihood, self._rng.random(most), fresh)
+        totals = np.exp(log_likelihood - log_likelihood.max()).cumsum()
+        mixed = np.empty((2 * most, 3))
+        mixed[::2], mixed[1::2] = self.poses[totals.searchsorted(self._rng.random(most) * totals[-1])], fresh
         self.poses = mixed[: kld_count(mixed)]
 
 
@@ -83,17 +85,3 @@ def _move(poses: Array, steps: Array, noise: Array) -> None:
         poses[k, 0] += cos * ahead - sin * left
         poses[k, 1] += sin * ahead + cos * left
         poses[k, 2] += turn
-
-
-@kernel
-def _mix(poses: Array, log_likelihood: Array, chances: Array, fresh: Array) -> Array:
-    totals, total, top = np.empty(len(poses)), 0.0, log_likelihood.max()
-    for k in range(len(poses)):
-        total += math.exp(log_likelihood[k] - top)
-        totals[k] = total
-    mixed = np.empty((2 * len(fresh), 3))
-    for k in range(len(fresh)):
-        chosen = min(np.searchsorted(totals, chances[k] * total), len(poses) - 1)
-        for axis in range(3):
-            mixed[2 * k, axis], mixed[2 * k + 1, axis] = poses[chosen, axis], fresh[k, axis]
-    return mixed
