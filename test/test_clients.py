@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 from live_robot import DOCK, PACKING, LiveRobot, Peer
+from mrl_ros_msgs.msg import Status
 from rclpy.qos import qos_profile_sensor_data
 from tf2_msgs.msg import TFMessage
 
@@ -106,8 +107,9 @@ def test_the_player_feeds_running_nodes_and_leaves_out_a_recorded_fix(ros, wareh
         messages += [record, Record("/tf", TF_TYPE, record.time_ns, stale)]
     write_records(tmp_path / "bag", messages)
     peer = Peer(ros)
-    transforms = peer.listen(TFMessage, "/tf")
+    transforms, statuses = peer.listen(TFMessage, "/tf"), peer.listen(Status, "mrl/status")
     ros.start("suite", yaml_filename=warehouse_path, use_sim_time=True)
+    ros.until(lambda: statuses)  # or the bag may be over before we hear the nodes
     code, _ = ros.run(Path(sys.executable).with_name("bag_player"), "--bag", tmp_path / "bag", "--rate", 2)
     assert code == 0
     fixes = [link for message in transforms for link in message.transforms if link.header.frame_id == "map"]

@@ -40,11 +40,9 @@ class WatchedRobot(LiveRobot):
         self.send()
         self.ros.idle(0.1)
 
-    def drive_until_searched(self):
+    def drive_until_event(self, event):
         seen = len(self.statuses)
-        self.ros.until(
-            lambda: self.drive_unanswered() or any(each.event == Status.EVENT_SEARCH for each in self.statuses[seen:])
-        )
+        self.ros.until(lambda: self.drive_unanswered() or any(each.event == event for each in self.statuses[seen:]))
 
     def recover(self):
         def found():
@@ -94,7 +92,9 @@ def test_each_node_may_be_killed_and_restarted(ros, robot, nodes, warehouse_path
         if name != "mcl":
             assert robot.drive(25, searched=False).status == Status.LOCALIZED, f"tracking needs no {name}"
         nodes[name] = ros.start(name, yaml_filename=warehouse_path)
-        robot.drive_until_searched()
+        # The sign that the node is back. Tracking stands by for a moment whenever a map is announced.
+        robot.drive_until_event(Status.EVENT_IDLE if name == "map_server" else Status.EVENT_SEARCH)
+        robot.recover()
         robot.kidnap()  # so that recovery takes every stage
         robot.recover()
     assert all(process.running for process in nodes.values())
@@ -150,12 +150,15 @@ def test_tf_that_stays_away_is_named_and_stops_the_fix(ros, robot, suite):
     robot.recover()
 
 
-def test_a_search_of_the_last_map_is_not_believed(ros, robot, nodes, warehouse, tmp_path):
+def test_a_stalled_search_hides_no_kidnapping_and_is_void_in_the_next_map(ros, robot, nodes, warehouse, tmp_path):
     shifted = replace(warehouse, origin=(40.0, 10.0, 0.0))
     write_map(tmp_path / "upstairs.yaml", shifted)
     first_map = robot.status.map_id
     with nodes["matcher"].frozen():
-        ros.until(lambda: robot.drive(searched=False).searching)
+        robot.kidnap()
+        status = robot.drive(15, searched=False)
+        assert status.searching
+        assert status.status != Status.LOCALIZED
         assert robot.set_parameter("map_server", "yaml_filename", str(tmp_path / "upstairs.yaml")).successful
         ros.until(lambda: robot.status.ready and robot.status.map_id != first_map)
         T_upstairs_first = shifted.T_map_grid @ np.linalg.inv(warehouse.T_map_grid)
