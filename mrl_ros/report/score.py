@@ -20,7 +20,7 @@ from mrl_ros.results import Status
 SAME_NS = SECOND // 200  # stamps this close are the same moment
 MAX_GAP_NS = SECOND // 4  # the reference is interpolated between poses no further apart than this
 MAX_STEP = 1.0  # ... and than this, in metres: a longer step is a kidnapping
-BANDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.99, 1.0)
+BANDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.99, 1.0)
 
 
 class Limit(NamedTuple):
@@ -62,7 +62,7 @@ def score(rows: Sequence[Row], reference: Sequence[Stamped], right: Limit = RIGH
             f"the reference {reference[0][0] / SECOND:.3f} to {reference[-1][0] / SECOND:.3f} s. "
             "Give the reference of the same recording, with stamps in seconds."
         )
-    errors = np.array([_error(row.T_map_base, truth) for row, truth in pairs])
+    errors = np.array([pose_error(row.T_map_base, truth) for row, truth in pairs])
     localized = np.array([row.status is Status.LOCALIZED for row, _ in pairs])
     confidence = np.array([row.confidence for row, _ in pairs])
     near, far, guessed = (errors <= right).all(axis=1), (errors > wrong).any(axis=1), np.isfinite(errors[:, 0])
@@ -73,7 +73,7 @@ def score(rows: Sequence[Row], reference: Sequence[Stamped], right: Limit = RIGH
         wrong=int((localized & far).sum()),
         best_guess_right=int(near.sum()),
         errors=errors[localized],
-        reliability=_reliability(confidence[guessed], near[guessed]),
+        reliability=reliability(confidence[guessed], near[guessed]),
     )
 
 
@@ -90,12 +90,12 @@ def _reference_at(reference: Sequence[Stamped], stamp_ns: int) -> Transform | No
     return from_row(between(tuple(to_row(T_before)), tuple(to_row(T_after)), share))
 
 
-def _error(guess: Transform | None, truth: Transform) -> tuple[float, float]:
+def pose_error(guess: Transform | None, truth: Transform) -> tuple[float, float]:
     metres, radians = (math.inf, math.inf) if guess is None else separation(guess, truth)
     return metres, math.degrees(radians)
 
 
-def _reliability(confidence: Array, right: Array) -> list[Band]:
+def reliability(confidence: Array, right: Array) -> list[Band]:
     band_of = np.digitize(confidence, BANDS[1:-1])
     return [
         Band(low, high, int(inside.sum()), float(confidence[inside].mean()), float(right[inside].mean()))
