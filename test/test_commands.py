@@ -154,7 +154,7 @@ def test_evaluate_prints_counts_and_reliability():
     rows = ["1,localized,0.1,0,0,0,0,0,1,0.98,1", "2,localized,3,0,0,0,0,0,1,0.98,1", "3,lost,,,,,,,,0,1"]
     Path("out.csv").write_text("\n".join(["stamp,status,x,y,z,qx,qy,qz,qw,confidence,ms", *rows]))
     text = " ".join(mrl("evaluate", "out.csv", "true.tum").split())
-    for part in ("frames 3, of which 2", " right 1 50.0%", "wrong 1 50.0%", "0.97 to 0.99 2 98.0% 50.0%"):
+    for part in ("frames 3, of which 2", " right 1 50.0%", "wrong 1 50.0%", "0.95 to 0.99 2 98.0% 50.0%"):
         assert part in text
     assert "wrong 0 0.0%" in " ".join(mrl("evaluate", "out.csv", "true.tum", "--right", 4, 5).split())
 

@@ -106,7 +106,7 @@ def test_counts_and_reliability():
     rows = [Row(ns(second), *answer, 1.0) for second, answer in enumerate(answers)]
     result = score(rows, [(row.stamp_ns, np.eye(4)) for row in reversed(rows)])
     assert (result.frames, result.localized, result.right, result.wrong, result.best_guess_right) == (6, 3, 1, 1, 2)
-    assert result.reliability == [(0.5, 0.7, 2, 0.55, 0.5), (0.97, 0.99, 1, 0.98, 0), (0.99, 1, 2, 1, 0.5)]
+    assert result.reliability == [(0.5, 0.7, 2, 0.55, 0.5), (0.95, 0.99, 1, 0.98, 0), (0.99, 1, 2, 1, 0.5)]
 
 
 def test_the_reference_is_interpolated_but_not_over_gaps_or_kidnappings():
