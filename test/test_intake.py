@@ -85,6 +85,29 @@ def test_odometry_that_stops_is_not_taken_for_a_parked_robot(intake):
     assert intake.problem is None
 
 
+def test_no_stale_frame_comes_out_a_second_after_the_odometry_stopped(intake):
+    feed(intake, mount(), *drive(1, 2, wheels, scan))
+    assert {type(outcome) for outcome in feed(intake, *drive(2, 5, scan))} == {Skipped}
+
+
+def test_a_sparse_scan_may_come_just_after_its_odometry(intake):
+    assert xs(feed(intake, mount(), wheels(1), scan(1.01), scan(5))) == [1]
+
+
+def test_a_scan_that_is_repeated_without_end_is_a_silent_sensor(intake):
+    feed(intake, mount(), *drive(1, 2, wheels, scan))
+    outcomes = feed(intake, *drive(2, 4, wheels, lambda _: scan(1.9)))
+    assert [type(outcome) for outcome in outcomes] == [Reading] * 10 + [Skipped] * 10
+    assert "stand still" in intake.problem.cause
+    assert xs(feed(intake, wheels(4), scan(4))) == [4]
+
+
+def test_the_step_from_one_odometry_to_another_is_no_motion(intake):
+    records = drive(1, 1.3, lambda t: odom(t, y=7), scan, wheels)  # the wheels' topic, and a filter's tf just after it
+    by_topic, between, by_tf = (reading.T_odom_base for reading in feed(intake, mount(), *records))
+    assert (by_topic[1, 3], between, by_tf[1, 3]) == (7, None, 0)
+
+
 def test_two_lasers_keep_their_own_mounting_and_do_not_wait_for_each_other(intake):
     rear = from_planar(-1, 0, 3)
     lasers = [lambda t, name=name: scan(t, name) for name in ("unmounted", "laser", "rear")]

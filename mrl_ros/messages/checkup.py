@@ -11,7 +11,7 @@ import numpy as np
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import to_planar
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
-from mrl_ros.messages.findings import Finding, lag_text, skewed
+from mrl_ros.messages.findings import Finding, lag_text, skewed, standing_still
 from mrl_ros.messages.intake import Intake, Reading, Skipped
 from mrl_ros.messages.sensors import frame_points
 from mrl_ros.messages.transforms import TransformBuffer
@@ -127,9 +127,7 @@ class Checkup:
     def _timing_findings(self, name: str, stream: _Stream) -> Iterator[Finding]:
         topic, period, lag = stream.topic, stream.period, median(stream.lags)
         if period == 0:
-            yield Finding(
-                f"stamps:{name}", f"The stamps on {topic} stand still.", "Make the driver stamp each message."
-            )
+            yield standing_still(name)
         elif period > 1 / MIN_RATE:
             cause = f"{topic} comes at only {1 / period:.1f} Hz."
             yield Finding(f"rate:{name}", cause, "Raise the rate to 5 Hz or more, or drive slowly.", blocking=False)

@@ -55,6 +55,14 @@ def skewed(frame_id: str, seconds: float, blocking: bool = False) -> Finding:
     )
 
 
+def standing_still(frame_id: str) -> Finding:
+    return Finding(
+        f"stamps:{frame_id}",
+        f"The stamps from '{frame_id}' stand still.",
+        "Check that the sensor still works, and that its driver stamps each message.",
+    )
+
+
 def lag_text(seconds: float) -> str:
     return f"{abs(seconds):.2f} s {'behind' if seconds > 0 else 'ahead of'}"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND, Frame
-from mrl_ros.geometry import Transform
+from mrl_ros.geometry import Transform, separation
 from mrl_ros.messages import findings
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
 from mrl_ros.messages.findings import Finding
@@ -18,6 +18,8 @@ from mrl_ros.settings import Settings
 
 MAX_RATE = 100  # Hz; bounds the queue of a sensor whose stamps stand still
 LATE_IN_A_ROW = 30  # messages; fewer may be a backlog
+MAX_REPEATS = 10  # of one stamp; a few come from a coarse clock, or from a merger that runs faster than its lasers
+SAME_ORIGIN = 0.2  # metres or radians between one source of odometry and the next, which may well be motion
 NEAR_NS = SECOND // 8  # odometry that begins or ends this close to a frame is good enough for it
 
 
@@ -36,12 +38,14 @@ class _Held(NamedTuple):
     stamp_ns: int
     type_name: str
     message: Message
+    stuck: bool
 
 
 @dataclass
 class _Sensor:
     newest_ns: int
     late: int = 0
+    repeats: int | None = None  # of the newest stamp; None while the sensor's stamps have never moved
     queue: deque[_Held] = field(default_factory=deque)
     recent: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=20))  # stamps and topics
 
@@ -62,6 +66,7 @@ class Intake:
         self._numbers = count()
         self._overtaken: list[tuple[int, Reading | Skipped]] = []
         self._has_odometry: bool | None = None  # None until that is known
+        self._last_odometry: tuple[object, Transform] | None = None  # its source and its pose
 
     @property
     def findings(self) -> list[Finding]:
@@ -71,6 +76,10 @@ class Intake:
     @property
     def waiting(self) -> bool:
         return any(sensor.queue for sensor in self._sensors.values())
+
+    @property
+    def odometry_is_on_tf(self) -> bool:
+        return self.settings.odom_frame_id in self.buffer.ancestors(self.settings.base_frame_id)
 
     def put(self, type_name: str, message: Message, topic: str = "") -> None:
         """A copy of a message that came on another topic, as a filter makes, is dropped."""
@@ -85,9 +94,12 @@ class Intake:
             self._overtaken += [(held.number, Skipped(held.stamp_ns, jump)) for held in sensor.queue]
             sensor.queue.clear()
             self.buffer.rewind(stamp)
-        sensor.newest_ns = stamp
+        if stamp != sensor.newest_ns:
+            sensor.newest_ns, sensor.repeats = stamp, 0
+        elif sensor.repeats is not None:
+            sensor.repeats += 1
         self._watch_clocks(frame_id, sensor)
-        sensor.queue.append(_Held(next(self._numbers), stamp, type_name, message))
+        sensor.queue.append(_Held(next(self._numbers), stamp, type_name, message, (sensor.repeats or 0) > MAX_REPEATS))
 
     def take(self, topic: str, type_name: str, message: Message) -> None:
         """Any sensor, tf or odometry message."""
@@ -109,7 +121,10 @@ class Intake:
             queue = sensor.queue
             while queue:
                 waited = max((sensor.newest_ns - queue[0].stamp_ns) / SECOND, (len(queue) - 1) / MAX_RATE)
-                outcome = self._resolve(frame_id, queue[0], overdue=final or waited >= self.wait)
+                overdue = final or waited >= self.wait
+                # Behind a queue of later messages, the odometry has stopped, and a fix for this one would be stale.
+                may_outlast = final or (overdue and len(queue) <= 2)
+                outcome = self._resolve(frame_id, queue[0], overdue, may_outlast)
                 if outcome is None:
                     break
                 self.problem = outcome.finding if isinstance(outcome, Skipped) else None
@@ -124,10 +139,13 @@ class Intake:
         if sensor.late == LATE_IN_A_ROW:
             self._note(findings.skewed(frame_id, behind_ns / SECOND))
 
-    def _resolve(self, frame_id: str, held: _Held, overdue: bool) -> Reading | Skipped | None:
+    def _resolve(self, frame_id: str, held: _Held, overdue: bool, may_outlast: bool) -> Reading | Skipped | None:
+        """With `may_outlast`, transforms that end just before the message are good enough."""
+        if held.stuck:
+            return Skipped(held.stamp_ns, self._note(findings.standing_still(frame_id)))
         try:
-            T_base_sensor = self._lookup(self.settings.base_frame_id, frame_id, held.stamp_ns, overdue)
-            T_odom_base = self._odometry(held.stamp_ns, overdue) if self.use_odometry else None
+            T_base_sensor = self._lookup(self.settings.base_frame_id, frame_id, held.stamp_ns, may_outlast)
+            T_odom_base = self._odometry(held.stamp_ns, overdue, may_outlast) if self.use_odometry else None
         except DisconnectedError:
             if not overdue:
                 return None
@@ -139,10 +157,11 @@ class Intake:
         except InputError as error:
             return Skipped(held.stamp_ns, self._note(findings.malformed(frame_id, str(error))))
 
-    def _odometry(self, stamp: int, overdue: bool) -> Transform | None:
+    def _odometry(self, stamp: int, overdue: bool, may_outlast: bool) -> Transform | None:
         """None if there is no odometry, or none yet. Odometry that exists but is out of time is an error."""
+        odom, base = self.settings.odom_frame_id, self.settings.base_frame_id
         try:
-            T_odom_base = self._lookup(self.settings.odom_frame_id, self.settings.base_frame_id, stamp, overdue)
+            T_odom_base = self._lookup(odom, base, stamp, may_outlast)
         except DisconnectedError:
             if self._has_odometry is not False:
                 if not overdue:
@@ -156,13 +175,18 @@ class Intake:
             raise
         self._has_odometry = True
         self._findings.pop("odometry", None)
-        return T_odom_base
+        return None if self._origin_moved((odom, base, self.odometry_is_on_tf), T_odom_base) else T_odom_base
 
-    def _lookup(self, target: str, source: str, stamp: int, overdue: bool) -> Transform:
+    def _origin_moved(self, source: object, T_odom_base: Transform) -> bool:
+        """Each source has its own origin. A frame without odometry keeps that step from counting as motion."""
+        last, self._last_odometry = self._last_odometry, (source, T_odom_base)
+        return last is not None and last[0] != source and max(separation(last[1], T_odom_base)) > SAME_ORIGIN
+
+    def _lookup(self, target: str, source: str, stamp: int, may_outlast: bool) -> Transform:
         try:
             return self.buffer.lookup(target, source, stamp, moving_in=self.settings.odom_frame_id)
         except OutOfTimeError as error:
-            if abs(error.ahead_ns) > NEAR_NS or (error.ahead_ns > 0 and not overdue):
+            if abs(error.ahead_ns) > NEAR_NS or (error.ahead_ns > 0 and not may_outlast):
                 raise
             return self.buffer.lookup(target, source, error.nearest_ns, moving_in=self.settings.odom_frame_id)
 

@@ -71,7 +71,7 @@ class Inputs:
         self._gate.open = False
         for subscription in self._tf:
             drain(subscription)
-        if self._odometry and self._settings.odom_frame_id not in self._buffer.ancestors(self._settings.base_frame_id):
+        if self._odometry and not self._intake.odometry_is_on_tf:
             drain(self._odometry)
         self._settle()
 
