@@ -67,7 +67,7 @@ def test_ready_made_bytes_hold_the_particles(frame_id, count):
     assert np.allclose(np.reshape([transform_from(pose) for pose in poses.poses], (-1, 4, 4)), stack_from_planar(rows))
 
 
-def test_a_grid_survives_its_message_and_a_short_one_is_refused():
+def test_a_grid_survives_its_message_and_a_short_or_huge_one_is_refused():
     grid = Grid(np.array([[0, 100, -1], [0, 0, 40]], np.int8)[::-1], 0.05, (1.0, -2.0, 0.5))
     message = over_the_wire(grid_message(grid, time_message(0), "map"))
     received = grid_from(message)
@@ -75,6 +75,9 @@ def test_a_grid_survives_its_message_and_a_short_one_is_refused():
     assert received.origin == pytest.approx(grid.origin)
     message.info.width = 4
     with pytest.raises(InputError, match="4 x 2 cells"):
+        grid_from(message)
+    message.info.width, message.info.height = 20_000, 10_001
+    with pytest.raises(InputError, match="over the limit"):
         grid_from(message)
 
 

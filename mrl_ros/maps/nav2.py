@@ -94,6 +94,14 @@ def grid_warnings(grid: Grid) -> list[str]:
     return warnings
 
 
+def refuse_oversize(name: str, width: int, height: int) -> None:
+    if width * height > MAX_CELLS:
+        raise MapImageError(
+            f"{name} has {width} x {height} cells, over the limit of {MAX_CELLS // 10**6} million. "
+            "Crop the map, split it, or save it at a coarser resolution."
+        )
+
+
 def _read_metadata(path: Path) -> Metadata:
     if not os.access(path, os.F_OK):
         raise MissingMapError(f"There is no map file {path}. Give the path of the map's YAML file.")
@@ -118,11 +126,7 @@ def _read_image(path: Path) -> tuple[Image.Image, Array | None]:
     """The image in 8-bit grey, bottom row first, and where it is not opaque."""
     try:
         with Image.open(path) as file:
-            if file.width * file.height > MAX_CELLS:
-                raise MapImageError(
-                    f"{path} has {file.width} x {file.height} cells, over the limit of {MAX_CELLS // 10**6} million. "
-                    "Crop the map, split it, or save it at a coarser resolution."
-                )
+            refuse_oversize(str(path), file.width, file.height)
             image = file.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     except FileNotFoundError as error:
         raise MapImageError(

@@ -14,6 +14,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import Array, Transform, to_planar, to_row
 from mrl_ros.grid import Grid
+from mrl_ros.maps.nav2 import refuse_oversize
 from mrl_ros.messages.basics import Message, transform_from
 from mrl_ros.results import Belief, Hypothesis
 
@@ -76,6 +77,7 @@ def grid_message(grid: Grid, stamp: Time, frame_id: str) -> OccupancyGrid:
 
 def grid_from(message: OccupancyGrid) -> Grid:
     info = message.info
+    refuse_oversize("It", info.width, info.height)
     if not (0 < info.resolution < np.inf and 0 < info.height * info.width == len(message.data)):
         raise InputError(
             f"The map says {info.width} x {info.height} cells of {info.resolution:g} m, and holds {len(message.data)}. "
