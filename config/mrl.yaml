@@ -17,6 +17,8 @@
     odom_frame_id: "odom"
     # The robot's frame, whose pose is reported.
     base_frame_id: "base_link"
+    # Odometry messages, used only if tf has no odometry. Empty: none.
+    odom_topic: "odom"
     # Seconds that a frame may wait for its transforms, and that `map -> odom` is dated ahead.
     transform_tolerance: 1.0
     # Search the map unasked. If false, only when a service asks.
@@ -35,8 +37,6 @@
     sensor_topics: ""
     # Sensor topics to take reliably. The rest are best effort.
     reliable_topics: ""
-    # Odometry messages, used only if tf has no odometry. Empty: none.
-    odom_topic: "odom"
     # Publish `map -> odom`.
     tf_broadcast: true
     # Publish `map -> odom` even when not `localized`.

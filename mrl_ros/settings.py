@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mrl_ros.errors import InputError
+from mrl_ros.geometry import Transform, from_planar
 
 Model = TypeVar("Model", bound="SettingsModel")
 
@@ -58,6 +59,7 @@ class Settings(SettingsModel):
     global_frame_id: FrameName = Field("map", description="The map's frame.")
     odom_frame_id: FrameName = Field("odom", description="The odometry frame.")
     base_frame_id: FrameName = Field("base_link", description="The robot's frame, whose pose is reported.")
+    odom_topic: str = Field("odom", description="Odometry messages, used only if tf has no odometry. Empty: none.")
     transform_tolerance: float = Field(
         1.0, ge=0, description="Seconds that a frame may wait for its transforms, and that `map → odom` is dated ahead."
     )
@@ -83,7 +85,6 @@ class MclSettings(Settings):
     scan_topic: str = Field("", description="The one sensor topic to use. Empty: find the sensors by type.")
     sensor_topics: Names = Field((), description="Several sensor topics, in place of `scan_topic`.")
     reliable_topics: Names = Field((), description="Sensor topics to take reliably. The rest are best effort.")
-    odom_topic: str = Field("odom", description="Odometry messages, used only if tf has no odometry. Empty: none.")
 
     tf_broadcast: bool = Field(True, description="Publish `map → odom`.")
     publish_best_guess: bool = Field(False, description="Publish `map → odom` even when not `localized`.")
@@ -96,6 +97,16 @@ class MclSettings(Settings):
     saved_pose_filepath: str = Field(
         "", description="Where the pose is saved. Empty: in the cache folder, under the ROS domain and namespace."
     )
+
+    @property
+    def named_topics(self) -> tuple[str, ...]:
+        """Empty if the sensors are to be found by type."""
+        return self.sensor_topics or ((self.scan_topic,) if self.scan_topic else ())
+
+    @property
+    def T_map_start(self) -> Transform | None:
+        pose = self.initial_pose
+        return from_planar(pose.x, pose.y, pose.yaw) if self.set_initial_pose else None
 
 
 class MapServerSettings(SettingsModel):

@@ -104,6 +104,20 @@ def test_one_odometry_topic_is_used(play):
     assert {reading.T_odom_base[1, 3] for reading in play(mount(), *drive(1, 2, odom, *others, scan))} == {0}
 
 
+def test_the_odometry_topic_may_be_named(play, tmp_path):
+    play(mount(), *drive(1, 2, odom, lambda t: odom(t, topic="/a/wheels", y=5), scan))
+    with Bag(tmp_path / "bag") as bag:
+        assert {reading.T_odom_base[1, 3] for reading in Playback(bag, Settings(odom_topic="a/wheels"))} == {5}
+        assert {reading.T_odom_base for reading in Playback(bag, Settings(odom_topic=""))} == {None}
+
+
+def test_a_repeated_mounting_is_not_gathered_up_and_its_first_value_counts_first(play, tmp_path):
+    later = drive(2, 12, lambda t: mount(t, T=np.eye(4)))
+    assert play(wheels(1), scan(1), mount(1.5), *later)[0].frame.T_base_sensor == pytest.approx(MOUNT)
+    with Bag(tmp_path / "bag") as bag:
+        assert [record.topic for record in Playback(bag, Settings()).records()][:2] == ["/tf_static", "/tf"]
+
+
 def test_another_robots_tf_is_left_out(play):
     ours = [lambda t: wheels(t, topic="/a/tf"), lambda t: scan(t + 0.01, topic="/a/scan")]
     theirs = drive(1, 3, lambda t: tf(t + 0.01, "odom", "base_link", MOUNT, "/b/tf"))

@@ -78,8 +78,10 @@ def test_an_initial_pose_settles_a_symmetric_room():
 
     assert replayed().localized == 0
     assert replayed("--initial-pose", *to_row(start)).right >= 18
+    vouched_for = read_csv(Path("out.csv"))[-1].confidence
     values = ("set_initial_pose:=true", "initial_pose.x:=2", "initial_pose.y:=1.5", "initial_pose.yaw:=-0.5")
     assert replayed(*(f"--param={value}" for value in values)).right >= 18
+    assert read_csv(Path("out.csv"))[-1].confidence < vouched_for  # as in the node, nobody has looked at this one
 
 
 def test_a_malformed_scan_is_a_lost_row_and_tracking_goes_on(warehouse):

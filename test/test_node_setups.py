@@ -13,14 +13,15 @@ from mrl_ros_msgs.msg import Matches, Status
 from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
 
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import from_planar, from_row
 from mrl_ros.messages.basics import stamp_ns, transform_from
-from mrl_ros.nodes.convert import grid_from, grid_message, time_message
-from mrl_ros.nodes.qos import LATCHED, SENSOR
+from mrl_ros.nodes.convert import grid_from, grid_message, header, time_message
+from mrl_ros.nodes.qos import LATCHED, SENSOR, TF_STATIC
 from mrl_ros.sim.laser import Laser
-from mrl_ros.sim.recording import scan_message, serialized
+from mrl_ros.sim.recording import scan_message, serialized, tf_message
 from mrl_ros.sim.robot import Robot
 from mrl_ros.sim.simulator import Simulator
 from mrl_ros.sim.worlds import room, write_map
@@ -225,3 +226,26 @@ def test_mrl_run_refuses_bad_input_in_one_line(ros, arguments, cause):
     assert process.wait() == 1
     (line,) = process.log.splitlines()
     assert cause in line
+
+
+def test_published_odometry_leads_to_the_top_of_the_robots_tree(ros, warehouse, warehouse_path):
+    """tf allows one parent, and base_link already hangs from base_footprint, as the laser does."""
+    ros.start("suite", yaml_filename=warehouse_path, publish_odom_tf=True)
+    robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING), odometry="none", base="base_footprint")
+    link = tf_message(0, "base_footprint", {"base_link": from_planar(0.3, 0.0, 0.0)})
+    robot.publisher(TFMessage, "/tf_static", TF_STATIC).publish(serialized(link))
+    robot.connect().drive(15)
+    odometry = robot.newest_transform("odom", tolerance=0)
+    assert odometry.child_frame_id == "base_footprint"
+    assert robot.is_at(transform_from(robot.newest_transform().transform) @ transform_from(odometry.transform))
+
+
+def test_a_navigators_default_pose_does_not_replace_the_configured_one(ros, tmp_path):
+    write_map(tmp_path / "room.yaml", room(8, 5))
+    start = {"set_initial_pose": True, "initial_pose.x": 2.0, "initial_pose.y": 1.5, "initial_pose.yaw": 0.3}
+    ros.start("suite", yaml_filename=tmp_path / "room.yaml", **start)
+    robot = LiveRobot(ros, Simulator(room(8, 5), T_map_start=from_planar(2.0, 1.5, 0.3)))
+    default = PoseWithCovarianceStamped(header=header(0, "map"))
+    robot.publisher(PoseWithCovarianceStamped, "initialpose").publish(default)
+    ros.idle(0.3)
+    robot.connect().find_itself(5)

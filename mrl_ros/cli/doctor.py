@@ -34,7 +34,7 @@ def doctor(
 
         findings += examine(checkup, seconds, namespace)
     else:
-        _examine_bag(checkup, bag_path, options.named_topics(settings), namespace)
+        _examine_bag(checkup, bag_path, settings.named_topics, namespace)
     told = {finding.key for finding in findings}  # a live robot shows more of a fault than its messages do
     findings += [finding for finding in checkup.findings() if finding.key not in told]
 

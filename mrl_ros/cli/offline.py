@@ -10,7 +10,6 @@ from typing import TypeAlias
 
 import click
 
-from mrl_ros.cli.options import named_topics
 from mrl_ros.cli.output import busy, progress, refuse_overwriting, unwinding_on_sigterm, warn
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, replacing
@@ -71,7 +70,7 @@ class Job:
         click.echo(f"{counts.total()} frames: {shares}. Wrote {written}.")
 
     def _playback(self, bag: Bag) -> Playback:
-        topics = self.topics or named_topics(self.settings)
+        topics = self.topics or self.settings.named_topics
         return Playback(bag, self.settings, topics, namespace=self.namespace, use_odometry=self.use_odometry)
 
     def _write_page(self, page: Path, grid: Grid, rows: Sequence[Row], bag: Bag) -> None:
@@ -87,10 +86,11 @@ def located(grid: Grid, playback: Playback) -> Iterator[Answer]:
     return _timed(playback, lambda reading: localizer.locate(reading.frame))
 
 
-def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None = None) -> Iterator[Answer]:
+def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None, *, assumed: bool) -> Iterator[Answer]:
+    """An `assumed` start is trusted no more than a saved pose."""
     localizer = _localizer(grid, playback)
     if T_map_start is not None:
-        localizer.mcl.set_pose(T_map_start, None)
+        localizer.mcl.set_pose(T_map_start, None, saved=assumed)
     return _timed(playback, lambda reading: localizer.track(*reading))
 
 

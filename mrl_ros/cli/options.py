@@ -69,10 +69,6 @@ def load_settings(params_file: Path | None, overrides: Mapping[str, str], namesp
     return MclSettings.from_parameters({**values, **overrides})
 
 
-def named_topics(settings: "MclSettings") -> tuple[str, ...]:
-    return settings.sensor_topics or ((settings.scan_topic,) if settings.scan_topic else ())
-
-
 def _split(assignment: str) -> tuple[str, str]:
     name, equals, value = assignment.partition("=")
     if not equals:

@@ -11,7 +11,6 @@ from mrl_ros.errors import InputError
 
 if TYPE_CHECKING:
     from mrl_ros.geometry import Transform
-    from mrl_ros.settings import MclSettings
 
 
 @click.command()
@@ -41,7 +40,7 @@ def replay(
     from mrl_ros.cli import offline
 
     settings = options.load_settings(params_file, overrides, namespace)
-    T_map_start = _start(initial_pose, settings)
+    T_map_start = _pose(initial_pose) if initial_pose else settings.T_map_start
     job = offline.Job(
         map_path, bag_path, settings, output, report, topics, namespace, params_file, use_odometry=not no_odometry
     )
@@ -50,17 +49,13 @@ def replay(
 
         job.run(lambda _, playback: replay_live(map_path, playback, T_map_start))
     else:
-        job.run(partial(offline.tracked, T_map_start=T_map_start))
+        job.run(partial(offline.tracked, T_map_start=T_map_start, assumed=not initial_pose))
 
 
-def _start(option: tuple[str, ...] | None, settings: "MclSettings") -> "Transform | None":
-    from mrl_ros.geometry import from_planar
+def _pose(option: tuple[str, ...]) -> "Transform":
     from mrl_ros.messages.trajectory import parse_pose
 
-    if option:
-        try:
-            return parse_pose(option)
-        except ValueError as error:
-            raise InputError(f"--initial-pose: {error}. Give X Y Z QX QY QZ QW, such as 1 2 0 0 0 0 1.") from error
-    pose = settings.initial_pose
-    return from_planar(pose.x, pose.y, pose.yaw) if settings.set_initial_pose else None
+    try:
+        return parse_pose(option)
+    except ValueError as error:
+        raise InputError(f"--initial-pose: {error}. Give X Y Z QX QY QZ QW, such as 1 2 0 0 0 0 1.") from error

@@ -1,6 +1,6 @@
 """A bag as the frames that a localizer takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from mrl_ros.errors import InputError
@@ -26,7 +26,7 @@ class Playback:
         namespace: str = "",
         use_odometry: bool = True,
     ) -> None:
-        self.bag = bag
+        self.bag, self._namespace = bag, namespace
         self.sensor_topics = sensor_topics(bag, topics, namespace)
         self.intake = Intake(TransformBuffer(), settings, wait=WAIT, use_odometry=use_odometry)
 
@@ -46,8 +46,9 @@ class Playback:
         """The messages that matter, after the static transforms, which a recorder may get long after the first scan."""
         bag, sensors = self.bag, self.sensor_topics
         tf = tf_topics(bag, sensors)
-        odometry = odometry_topics(bag, sensors, self.intake.settings)[:1] if self.intake.use_odometry else []
-        yield from reversed(list(bag.messages([topic for topic in tf if is_static(topic)])))  # the earliest value stays
+        wanted = self.intake.use_odometry and self.intake.settings.odom_topic
+        odometry = odometry_topics(bag, sensors, self.intake.settings, self._namespace)[:1] if wanted else []
+        yield from _earliest_last(bag.messages([topic for topic in tf if is_static(topic)]))
         yield from bag.messages([*sensors, *tf, *odometry])
 
 
@@ -74,15 +75,27 @@ def tf_topics(bag: Bag, sensors: Sequence[str]) -> list[str]:
     return [topic for topic in named if _depth_shared(topic, sensors) >= 0] or named or bag.topics(TF_TYPE)
 
 
-def odometry_topics(bag: Bag, sensors: Sequence[str], settings: Settings) -> list[str]:
+def odometry_topics(bag: Bag, sensors: Sequence[str], settings: Settings, namespace: str) -> list[str]:
     """Likeliest first. Only one may be used, as two estimates of the same motion do not mix."""
 
-    def rank(topic: str) -> tuple[bool, int, bool]:
+    def rank(topic: str) -> tuple[bool, bool, int, bool]:
         first = next(bag.messages([topic]), None)
         in_frame = first is not None and frame_name(first.message.header.frame_id) == settings.odom_frame_id
-        return in_frame, _depth_shared(topic, sensors), topic.endswith("odom")
+        named = PurePosixPath("/", topic) == PurePosixPath("/", namespace, settings.odom_topic)
+        return in_frame, named, _depth_shared(topic, sensors), topic.endswith("odom")
 
     return sorted(bag.topics(ODOMETRY_TYPE), key=rank, reverse=True)
+
+
+def _earliest_last(static: Iterable[Record]) -> list[Record]:
+    """Only those that bring a new frame, as some drivers repeat theirs for hours. Each frame's first value stays."""
+    children: set[str] = set()
+    firsts = []
+    for record in static:
+        if new := {link.child_frame_id for link in record.message.transforms} - children:
+            children |= new
+            firsts.append(record)
+    return firsts[::-1]
 
 
 def _depth_shared(topic: str, sensors: Sequence[str]) -> int:

@@ -30,6 +30,10 @@ class Resends:
         return bool(message == last and time.monotonic() < last_at + RESEND_GAP)
 
 
+def assumed_pose(T_map_base: Transform | None) -> GivenPose | None:
+    return None if T_map_base is None else GivenPose(T_map_base, assumed=True)
+
+
 def given_pose(message: PoseWithCovarianceStamped, map_frame: str) -> GivenPose:
     if frame_name(message.header.frame_id) != map_frame:
         raise InputError(f"Its frame is '{message.header.frame_id}'. Give it in '{map_frame}'.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -67,6 +68,12 @@ class Inputs:
             return self._buffer.lookup(self._settings.odom_frame_id, self._settings.base_frame_id, stamp_ns)
         return None
 
+    def robot_root(self) -> tuple[str, Transform]:
+        """The top frame of the robot's own tree, such as base_footprint, and T_base_root."""
+        base, world = self._settings.base_frame_id, (self._settings.odom_frame_id, self._settings.global_frame_id)
+        *_, root = base, *takewhile(lambda frame: frame not in world, self._buffer.ancestors(base))
+        return root, self._buffer.lookup(base, root, None)
+
     def catch_up(self) -> None:
         self._gate.open = False
         for subscription in self._tf:
@@ -99,8 +106,8 @@ class Inputs:
 
     def _on_tf(self, topic: str, message: TFMessage) -> None:
         if self._settings.publish_odom_tf:  # our own output is not odometry
-            base = self._settings.base_frame_id
-            message.transforms = [each for each in message.transforms if frame_name(each.child_frame_id) != base]
+            odom = self._settings.odom_frame_id
+            message.transforms = [each for each in message.transforms if frame_name(each.header.frame_id) != odom]
         self._on_motion(topic, TF_TYPE, message)
 
     def _on_motion(self, topic: str, type_name: str, message: Message) -> None:

@@ -1,6 +1,7 @@
 """What a robot acts on: tf, the pose, the status and the heartbeat."""
 
 from collections import deque
+from collections.abc import Callable
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from mrl_ros_msgs import msg
@@ -8,7 +9,7 @@ from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import inverse
+from mrl_ros.geometry import Transform, inverse
 from mrl_ros.nodes.convert import best_pose, header, transform_message
 from mrl_ros.nodes.qos import LATCHED, RELIABLE, TF
 from mrl_ros.nodes.wiring import Wiring
@@ -21,7 +22,8 @@ def may_act_on(belief: Belief, settings: MclSettings) -> bool:
 
 
 class Outputs:
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, robot_root: Callable[[], tuple[str, Transform]]) -> None:
+        self._robot_root = robot_root
         self._tf = wiring.publisher(TFMessage, "/tf", TF)
         self._pose = wiring.publisher(PoseWithCovarianceStamped, "mrl/pose", RELIABLE)
         self._status = wiring.publisher(msg.Status, "mrl/status", LATCHED)
@@ -34,7 +36,8 @@ class Outputs:
         links, odom = [], settings.odom_frame_id
         if settings.publish_odom_tf and belief.stamp_ns != self._odometry_stamp:  # tf2 refuses a repeat
             self._odometry_stamp = belief.stamp_ns
-            links.append(transform_message(belief.stamp_ns, odom, settings.base_frame_id, belief.T_odom_base))
+            root, T_base_root = self._robot_root()  # a frame may have only one parent
+            links.append(transform_message(belief.stamp_ns, odom, root, belief.T_odom_base @ T_base_root))
         # Motion taken from the sensor is in an odometry frame of our own, which means nothing unless we publish it.
         meaningful = has_odometry or settings.publish_odom_tf
         dated = belief.stamp_ns + round(settings.transform_tolerance * SECOND)

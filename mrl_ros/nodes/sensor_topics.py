@@ -59,7 +59,7 @@ class SensorTopics:
         note: Callable[[Finding], None],
     ) -> None:
         self._wiring, self._deliver, self._note = wiring, deliver, note
-        self._named = settings.sensor_topics or tuple(filter(None, [settings.scan_topic]))
+        self._named = settings.named_topics
         self._reliable = {wiring.resolve(topic) for topic in settings.reliable_topics}
         self._started = time.monotonic()
         self.sources: dict[str, Source] = {}

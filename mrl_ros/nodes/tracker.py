@@ -11,14 +11,13 @@ from mrl_ros_msgs import msg
 from rclpy.node import Node
 
 from mrl_ros.errors import InputError
-from mrl_ros.geometry import from_planar
 from mrl_ros.maps.prepared import Map
 from mrl_ros.mcl.filter import Mcl
 from mrl_ros.messages.basics import stamp_ns
 from mrl_ros.messages.intake import Reading
 from mrl_ros.nodes import handover
 from mrl_ros.nodes.announcer import MapListener
-from mrl_ros.nodes.given_pose import GivenPose, Resends, given_pose
+from mrl_ros.nodes.given_pose import GivenPose, Resends, assumed_pose, given_pose
 from mrl_ros.nodes.health import Health
 from mrl_ros.nodes.inputs import Inputs
 from mrl_ros.nodes.outputs import Outputs
@@ -49,12 +48,14 @@ class Tracker:
         self._has_odometry = False
         self._began = 0.0  # when work on the newest frame did
         self._asked: tuple[int, str] | None = None  # the frame whose search is awaited
-        self._given = start or _configured_pose(self.settings)
+        self._given = start or assumed_pose(self.settings.T_map_start)
+        self._default: GivenPose | None = None  # a navigator's 0, 0, 0, which yields to any other pose
         self._arrivals, self._resends = Arrivals(), Resends()
         self._idling, self._showing, self._discovering = Every(0.5), Every(0.2), Every(2.0)
 
-        self._outputs, self._views, self._changes = Outputs(wiring), Views(wiring), Changes(wiring)
-        self.inputs = Inputs(wiring, self.settings, self.track, self._outputs.fix_stamps)
+        self._outputs = Outputs(wiring, lambda: self.inputs.robot_root())
+        self._views, self._changes = Views(wiring), Changes(wiring)
+        self.inputs: Inputs = Inputs(wiring, self.settings, self.track, self._outputs.fix_stamps)
         self.saved = SavedPose(wiring)
         self._health = Health(wiring, self.inputs)
         self._calls = RelocalizeService(wiring, lambda: (self.belief, self.settings.global_frame_id))
@@ -82,9 +83,9 @@ class Tracker:
             return
         self._began = time.perf_counter()
         frame, T_odom_base = reading
-        if given := self._given:
+        if given := self._given or self._default:
             self.mcl.set_pose(given.T_map_base, given.covariance, saved=given.assumed, T_odom_base=given.T_odom_base)
-            self._given = None
+            self._given = self._default = None
         self._calls.start_search(self.mcl)
         belief = self.mcl.update(frame, T_odom_base)
         self._live, self._has_odometry = True, T_odom_base is not None
@@ -114,14 +115,16 @@ class Tracker:
         except InputError as error:
             self.wiring.log.warning(f"An initial pose is ignored. {error}")
             return
-        if not (given.assumed and self.belief.status is Status.LOCALIZED):
+        if not given.assumed:
             self._given = replace(given, T_odom_base=self.inputs.odometry_at(stamp_ns(message.header.stamp)))
+        elif self.belief.status is not Status.LOCALIZED:
+            self._default = given
 
     def restores_pose(self) -> bool:
         return self.settings.initialize_at_saved_pose
 
     def forget(self) -> None:
-        self._given = None
+        self._given = self._default = None
         if self.mcl:
             self.mcl.forget()
 
@@ -147,8 +150,7 @@ class Tracker:
             seed = self.settings.random_seed
             self.mcl = Mcl(site, self.settings, np.random.default_rng(seed if seed >= 0 else None))
             if self._given is None and self.restores_pose():
-                T_map_base = self.saved.load(site.id, self.settings)
-                self._given = None if T_map_base is None else GivenPose(T_map_base, assumed=True)
+                self._given = assumed_pose(self.saved.load(site.id, self.settings))
         elif site.id != self.belief.map_id:
             self.mcl.set_map(site)
         self.site, self.belief = site, replace(self.belief, map_id=site.id)
@@ -188,11 +190,6 @@ class Tracker:
             self.belief = replace(self.belief, hypotheses=())
         if self.active:
             self.publish(self.belief, msg.Status.EVENT_IDLE)
-
-
-def _configured_pose(settings: MclSettings) -> GivenPose | None:
-    pose = settings.initial_pose
-    return GivenPose(from_planar(pose.x, pose.y, pose.yaw), assumed=True) if settings.set_initial_pose else None
 
 
 class MclNode(Node):
