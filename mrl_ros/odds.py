@@ -11,7 +11,7 @@ MAX_MATCHES = 16  # the places that a search reports
 
 # Fitted together with the evidence weights, by benchmarks/calibrate.py.
 RUNNERS_UP = 7
-BACKGROUND_SLOPE, BACKGROUND_LEAD = 0.69, 6.12
+BACKGROUND_SLOPE, BACKGROUND_LEAD = 0.69, 6.23
 
 
 def elsewhere(matches: Sequence[Match]) -> float:

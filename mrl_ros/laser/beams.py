@@ -11,16 +11,15 @@ from mrl_ros.laser.scan import Scan, placed
 
 # The columns of a tally. A point can count in several, and in part.
 EXACT = 0  # ends on a wall
-FAR = 1  # ends near a wall, weighted by its range
-ROUND = 2  # ends near a wall, but looks like a person
-SEEN_THROUGH = 3  # ends near a wall after passing through another, as through glass
-THROUGH_WALL = 4  # passes through a wall and ends on nothing
-STRAY = 5  # ends in free space
-VIA_VOID = 6  # ends near a wall after crossing unknown space
-VIA_BLOB = 7  # passes through a small obstacle
-NEAR = 8  # ends near a wall
-PERSON = 9  # ends in free space and looks like a person
-SENSOR_OFF_MAP = 10
+ROUND = 1  # ends near a wall, but looks like a person
+SEEN_THROUGH = 2  # ends near a wall after passing through another, as through glass
+THROUGH_WALL = 3  # passes through a wall and ends on nothing
+STRAY = 4  # ends in free space
+VIA_VOID = 5  # ends near a wall after crossing unknown space
+VIA_BLOB = 6  # passes through a small obstacle
+NEAR = 7  # ends near a wall
+PERSON = 8  # ends in free space and looks like a person
+SENSOR_OFF_MAP = 9
 
 RANGE_NOISE = 0.006  # metres for each metre of range; mostly the error of the heading
 
@@ -48,11 +47,12 @@ def _tally(field: Field, scan: Scan, pose: Array, counts: Array) -> None:
         through, void, blob = crossings(field, from_x, from_y, x, y, length)
         if through:
             counts[SEEN_THROUGH] += near
-            counts[THROUGH_WALL] += 1 - near
+            # Where a railing or glass was mapped as a wall, people show up behind it.
+            counts[THROUGH_WALL] += (1 - near) * (1 - person / 2)
+            counts[PERSON] += (1 - near) * person / 2
             continue
         counts[NEAR] += near
         counts[EXACT] += near**9  # a third of the width
-        counts[FAR] += near * min(length / 10, 1.0)
         counts[ROUND] += near * person
         counts[VIA_VOID] += near * min(void / 0.3, 1.0)
         counts[VIA_BLOB] += blob

@@ -14,20 +14,19 @@ GROWTH = 0.75
 
 # Log odds for a unit of each feature, fitted by benchmarks/calibrate.py.
 WEIGHTS = {
-    "exact": 9.43,
-    "far": 2.2,
-    "round": -4.34,
-    "seen_through": 2.44,
-    "through_wall": -3.02,
-    "stray": 0.09,
-    "via_void": -1.73,
-    "via_blob": -2.13,
-    "log_misses": -4.16,
-    "sensor_off_map": -2.03,
-    "log_hold": 1.0,
-    "log_points": 0.55,
-    "people": 10.95,
-    "constant": -8.02,
+    "exact": 9.58,
+    "round": -3.76,
+    "seen_through": 2.22,
+    "through_wall": -2.16,
+    "stray": 1.21,
+    "via_void": -1.51,
+    "via_blob": -2.55,
+    "log_misses": -4.61,
+    "sensor_off_map": -1.69,
+    "log_hold": 0.84,
+    "log_points": 1.79,
+    "people": 3.31,
+    "constant": -9.88,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 

@@ -17,7 +17,7 @@ from mrl_ros.laser.search import search
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
-MIN_POINTS = 10
+MIN_POINTS = 8  # that are not on people
 LIKELIHOOD_POINTS = 24
 LIKELIHOOD_GAIN = 15.0  # the log-likelihood of all points on walls, against none
 
@@ -52,10 +52,8 @@ class LaserView:
 
     @property
     def problem(self) -> str | None:
-        count = len(self.scan.points)
-        return (
-            f"the laser sees too little: {count} separate points of {MIN_POINTS} needed" if count < MIN_POINTS else None
-        )
+        steady = len(self.scan.points) - np.count_nonzero(self.scan.points[:, 2])
+        return "the laser sees too little that could be on the map" if steady < MIN_POINTS else None
 
     def search(self, hint: Hint | None) -> Transform:
         layer, scan = self._layer, self.scan

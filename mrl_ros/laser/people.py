@@ -9,6 +9,8 @@ MAX_RANGE = 4.5  # further off, people hide too little to matter
 MAX_RADIUS = 0.33
 LEG_WIDTH, BODY_WIDTH = 0.25, 0.45
 WINDOW = 0.15  # metres to each side of a hit, over which a curve stands out from the noise
+USUAL_NOISE = 0.012
+SIGNIFICANCE = 12.0  # an F statistic; a few noisy hits on a wall often curve by chance
 EDGE = 0.12  # a longer step between hits leaves the surface
 
 
@@ -66,4 +68,6 @@ def _bulges(hits: Array, first: int, last: int) -> bool:
     uuu, uuv, uuuu = uuu - uu * u / count, uuv - uu * v / count, uuuu - uu * uu / count
     uu, uv, vv = uu - u * u / count, uv - u * v / count, vv - v * v / count
     uuv, uuuu, vv = uuv - uuu * uv / uu, uuuu - uuu * uuu / uu, vv - uv * uv / uu
-    return bool(2 * MAX_RADIUS * uuv > uuuu and uuv * uuv > 0.75 * uuuu * vv)
+    explained = uuv * uuv / uuuu
+    noise = (vv - explained + 2 * USUAL_NOISE**2) / (count - 1)
+    return bool(2 * MAX_RADIUS * uuv > uuuu and explained > SIGNIFICANCE * noise)

@@ -17,6 +17,7 @@ MAX_TRIES = 5.0
 # What a view leaves behind once the robot has moved on.
 NEW_IN_A_VIEW = 0.6  # it shares the rest of its evidence with the view before
 STAYING = 4.0  # a place that fits again has earned more than one that the search picked from thousands
+STAYING_FITS = (0.65, 0.85)  # but fitting only in part, view after view, is what a similar building does
 TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own errors can make
 FORGETTING = 0.1  # bounds what a small but steady bias of the map can add up to
 MAX_PAST = 10.0
@@ -51,7 +52,7 @@ class Contest:
             tries = min(self._views, MAX_TRIES)
             sure = 1 - best.probability <= (1 - min_confidence) / tries
             sure = sure and best.probability * best.track.pose.precision >= min_confidence
-            if sure and best.track.match and not contradicts(best.track.match):
+            if sure and best.track.match and not contradicts(best.track.match, trusted=False):
                 return best
         return None
 
@@ -87,8 +88,10 @@ class Contest:
         if not self.rivals:
             return
         best = max(rival.present for rival in self.rivals)
+        fit = max((rival.track.match.fit for rival in self.rivals if rival.track.match), default=0.0)
+        staying = STAYING * float(np.interp(fit, STAYING_FITS, (-1.0, 1.0)))
         for rival in self.rivals:
-            gain = min(best, rival.present + TOO_CLOSE_TO_CALL) + STAYING
+            gain = min(best, rival.present + TOO_CLOSE_TO_CALL) + staying
             rival.past += novelty * (NEW_IN_A_VIEW * gain - FORGETTING * rival.past)
         # A place that a search brings in has no past. Where the list is full, that place may be a look-alike for
         # which there was no room, and which did as well as the last one on it.

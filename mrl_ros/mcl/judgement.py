@@ -7,9 +7,10 @@ def plausible(match: Match) -> bool:
     return match.fit > 0.6 and match.conflict < 0.15
 
 
-def contradicts(match: Match) -> bool:
+def contradicts(match: Match, *, trusted: bool = True) -> bool:
     """Part of the frame is impossible at this pose. A frame that is merely unexplained, as in a crowd, is not."""
-    return match.conflict > 0.1 and match.fit < 0.55 and match.evidence < -8
+    fit, evidence = (0.55, -8.0) if trusted else (0.7, 2.0)
+    return match.conflict > 0.1 and match.fit < fit and match.evidence < evidence
 
 
 def outdoes(rival: Match, own: Match, lead: float) -> bool:

@@ -15,6 +15,7 @@ LONG_GAP = 1.0  # seconds without a frame, in which anything may have happened
 # The lead in evidence with which another place speaks against the track. Where shelves were restocked, a look-alike
 # often fits a little better, so it takes much. It takes little after a jolt, or if the track has never stood out.
 RIVAL_LEAD, RIVAL_LEAD_WHEN_UNSURE = 8.0, 3.0
+LUCK = 2.0  # a rival this far behind "elsewhere" is only the luckiest of many wrong places
 PROOF = 7.0  # its own lead over every other place, with which it stands out
 PROVEN_CONFIDENCE = 0.999
 
@@ -52,7 +53,7 @@ class Leader:
     @property
     def disputed(self) -> bool:
         """Not yet given up, but no longer to be reported as localized."""
-        return self.doubt >= 0.5 or (self.doubt > 0 and self._shaken > 0)
+        return self.doubt > 0.6 or (self.doubt > 0 and self._shaken > 0)
 
     @property
     def suspicious(self) -> bool:
@@ -62,6 +63,10 @@ class Leader:
     @property
     def probability(self) -> float:
         return self._confidence * max(0.0, 1 - self.doubt) ** 2 if self.disputed else self._confidence
+
+    @property
+    def _trusted(self) -> bool:
+        return self.proven and not self._shaken
 
     def see_frame(self, now: Moment, *, unaided: bool) -> None:
         """`unaided` means that searches go unanswered, so that nothing could show a frame to be from elsewhere."""
@@ -75,7 +80,7 @@ class Leader:
         if not self._shaken:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
         self._shaken = SHAKEN_FRAMES if self.jolted else max(self._shaken - 1, min(self._shaken, math.ceil(self.doubt)))
-        strike = contradicts(own) or (unaided and own.fit < MIN_FIT)
+        strike = contradicts(own, trusted=self._trusted) or (unaided and own.fit < MIN_FIT)
         self._contradicted = _counted(self._contradicted, strike, now.seconds)
 
     def see_search(self, findings: Findings, seconds: float) -> None:
@@ -83,13 +88,15 @@ class Leader:
         if own is None or not findings.matches:
             return
         lead = max(
-            RIVAL_LEAD if self.proven and not self._shaken else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter
+            RIVAL_LEAD if self._trusted else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter
         )
         rivals = [
             match for match, here in zip(findings.matches, findings.near(self.track.pose), strict=True) if not here
         ]
-        self._outdone = _counted(self._outdone, any(outdoes(rival, own, lead) for rival in rivals), seconds)
-        if own.evidence > max([elsewhere(findings.matches), *(rival.evidence for rival in rivals)]) + PROOF:
+        unlisted = elsewhere(findings.matches)
+        strike = any(outdoes(rival, own, lead) and rival.evidence > unlisted - LUCK for rival in rivals)
+        self._outdone = _counted(self._outdone, strike, seconds)
+        if own.evidence > max([unlisted, *(rival.evidence for rival in rivals)]) + PROOF:
             self._confidence = PROVEN_CONFIDENCE
 
 
