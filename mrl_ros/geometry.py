@@ -11,9 +11,7 @@ from transforms3d.quaternions import mat2quat, quat2mat
 Array: TypeAlias = NDArray[Any]
 Transform: TypeAlias = NDArray[np.float64]
 
-# Where x, y and yaw stand in a 6x6 covariance in ROS order.
-PLANAR_BLOCK = np.ix_((0, 1, 5), (0, 1, 5))
-_PLANAR_AXES = np.eye(6)[:, (0, 1, 5)]
+_PLANAR_AXES = np.eye(6)[:, (0, 1, 5)]  # where x, y and yaw stand in a 6x6 covariance in ROS order
 _IN_THE_PLANE = np.diag([0, 0, 1e-8, 1e-8, 1e-8, 0])
 _IDENTITY = np.eye(4)
 

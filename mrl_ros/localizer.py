@@ -15,14 +15,12 @@ from mrl_ros.settings import Settings
 class Localizer:
     def __init__(self, site: Map, settings: Settings | None = None) -> None:
         self._site, self._settings = site, settings or Settings()
-        seed = self._settings.random_seed
-        self._rng = np.random.default_rng(seed if seed >= 0 else None)
         self._place_recognition, self._matcher = PlaceRecognition(site), Matcher(site)
-        self.mcl = Mcl(site, self._settings, self._rng)
+        self.mcl = Mcl(site, self._settings)
 
     def locate(self, frame: Frame) -> Belief:
         """From this frame alone."""
-        fresh = Mcl(self._site, self._settings, self._rng)
+        fresh = Mcl(self._site, self._settings)
         fresh.relocalize(None)
         return self._run(fresh, frame, np.eye(4))
 

@@ -1,6 +1,6 @@
 """What the stages hand to each other. Covariances are 6x6 in ROS order, along the map's axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from mrl_ros.geometry import Array, Transform
@@ -75,3 +75,9 @@ class Belief:
     ok: bool = False  # localized, and no jump in the last second
     wants_search: bool = True
     hint: Hint | None = None  # where the wanted search should look
+
+    def withdrawn(self, reason: str) -> "Belief":
+        """Lost, with the hypotheses kept as guesses."""
+        return replace(
+            self, status=Status.LOST, confidence=0.0, reason=reason, coasting=False, ok=False, wants_search=False
+        )

@@ -114,9 +114,10 @@ def test_people_are_told_from_walls():
     assert hits[~on_people, 2].mean() < 0.05
 
 
-def test_a_laser_that_looks_at_the_floor_gives_no_points(warehouse):
-    frame = replace(scan_at(warehouse, HALL, Laser(field_of_view=1.0)), T_base_sensor=from_row([0, 0, 1, 0, 1, 0, 1]))
-    assert len(scan_from(frame).hits) == 0
+def test_a_laser_that_tf_calls_tilted_is_not_used(site, warehouse):
+    frame = replace(scan_at(warehouse, HALL), T_base_sensor=from_row([0, 0, 1, 0, 1, 0, 1]))
+    belief = Localizer(site).locate(frame)
+    assert belief.status is Status.LOST and "tilted" in belief.reason
 
 
 @pytest.mark.parametrize("value", [FREE, OCCUPIED, UNKNOWN])

@@ -215,8 +215,10 @@ def test_a_late_search_result_is_advanced_and_a_stale_one_dropped(warehouse):
     for step in drive.sim.run(2):
         assert drive.mcl.update(step.frames[0], step.T_odom_base).status is Status.LOST
     assert drive.mcl.add_matches(replace(found, search=replace(found.search, map_id="another"))) is None
-    assert is_right(drive.mcl.add_matches(found), step.T_map_base)
+    assert is_near(drive.mcl.add_matches(found).hypotheses[0].T_map_base, step.T_map_base)
     assert drive.mcl.add_matches(found) is None
+    step = drive.sim.step()
+    assert is_right(drive.mcl.update(step.frames[0], step.T_odom_base), step.T_map_base)
 
     found = search_for(drive, step.frames[0], drive.mcl.belief)
     for step in drive.sim.run(4):
@@ -279,3 +281,94 @@ def test_there_are_more_particles_where_the_belief_is_wider():
         counts.append(len(particles) / len(belief.hypotheses))
     assert np.median(tracked.mcl.particles()[:, :3], axis=0) == pytest.approx(to_planar(CORNER), abs=0.05)
     assert counts[1] > 2 * counts[0]
+
+
+def never_wrong(results):
+    return all(is_right(belief, truth, 1, 15) for belief, truth in results if belief.status is Status.LOCALIZED)
+
+
+def test_a_reset_of_the_odometry_is_not_motion(warehouse):
+    start = from_planar(7, 11.2, 0)
+    drive = Drive(warehouse, start, robot=Robot(lasers=(Laser(range_max=6.0),)))
+    drive.mcl.set_pose(start, None)
+    drive.run(8)
+    reset = inverse(drive.sim.T_odom_base)
+    assert all(is_right(belief, truth) for belief, truth in drive.run(3, odometry=lambda T: reset @ T))
+
+
+def test_after_a_jolt_nothing_is_reported_until_a_search_has_answered(warehouse):
+    for seed in range(12):
+        drive = Drive(warehouse, HALL, seed=seed)
+        drive.run(1)
+        drive.sim.kidnap()
+        for step in drive.sim.run(0.5):
+            assert drive.mcl.update(step.frames[0], step.T_odom_base).status is not Status.LOCALIZED
+
+
+@pytest.mark.parametrize("metres", [0.15, 0.35])
+def test_a_cover_that_returns_short_ranges_is_missing_evidence(warehouse, metres):
+    drive = Drive(warehouse, HALL, parked=True)
+    drive.run(1)
+    results = drive.run(3, frame=lambda frame: replace(frame, ranges=np.full_like(frame.ranges, metres)))
+    assert all(is_right(belief, truth) and belief.coasting for belief, truth in results)
+
+
+def test_blind_and_without_odometry_the_robot_is_soon_lost(warehouse):
+    drive = Drive(warehouse, HALL)
+    drive.run(4, odometry=lambda _: None)
+    results = drive.run(5, frame=covered, odometry=lambda _: None)
+    assert never_wrong(results) and results[15][0].status is Status.LOST
+
+
+def test_turning_blind_ends_in_lost(warehouse):
+    drive = Drive(warehouse, HALL, parked=True)
+    drive.run(1)
+    turns = (from_planar(0, 0, 0.1 * index) for index in range(200))
+    assert drive.last(20, frame=covered, odometry=lambda _: next(turns)).status is Status.LOST
+
+
+def test_a_saved_pose_waits_for_a_search_however_long(warehouse):
+    drive = Drive(warehouse, from_planar(16, 11.2, 0), parked=True)
+    drive.mcl.set_pose(from_planar(16, 14.4, 0), None, saved=True)
+    assert {drive.mcl.update(step.frames[0], step.T_odom_base).status for step in drive.sim.run(3)} == {Status.LOST}
+
+
+def test_a_hint_does_not_unseat_a_track_that_fits_better(warehouse):
+    start = from_planar(11, 11.2, 0)
+    drive = Drive(warehouse, start, parked=True)
+    drive.mcl.set_pose(start, None)
+    drive.run(1)
+    drive.mcl.relocalize(Hint(11, 14.4, 1.0))
+    assert all(is_right(belief, truth) for belief, truth in drive.run(1))
+
+
+def test_a_cancelled_hint_has_no_effect_and_a_hint_replaces_a_waiting_pose():
+    drive = Drive(room(8, 5), CORNER, parked=True)
+    drive.mcl.set_pose(TWIN, None, saved=True)
+    drive.mcl.relocalize(Hint(2, 1.5, 1.0))
+    assert drive.is_right(0.3)
+    drive.mcl.relocalize(Hint(6, 3.5, 1.0))
+    drive.run(1, frame=covered)
+    drive.mcl.cancel()
+    assert drive.is_right(1)
+
+
+def test_a_late_result_is_not_reported_if_the_robot_was_moved_meanwhile(warehouse):
+    drive = Drive(warehouse, HALL)
+    step = drive.sim.step()
+    found = search_for(drive, step.frames[0], drive.mcl.update(step.frames[0], step.T_odom_base))
+    drive.sim.kidnap(DOCK)
+    for step in drive.sim.run(0.5):
+        drive.mcl.update(step.frames[0], step.T_odom_base)
+    assert drive.mcl.add_matches(found).status is not Status.LOCALIZED
+    results = drive.run(1)
+    assert never_wrong(results) and is_right(*results[-1])
+
+
+def test_a_blind_second_laser_does_not_hold_up_the_first(warehouse):
+    drive = Drive(warehouse, HALL, robot=Robot(lasers=(Laser(), Laser("blind", range_max=0.2))))
+    for step in drive.sim.run(0.5):
+        belief = drive.mcl.update(step.frames[0], step.T_odom_base)
+        drive.mcl.update(step.frames[1], step.T_odom_base)
+        drive.mcl.add_matches(search_for(drive, step.frames[0], belief))
+    assert is_right(drive.mcl.belief, step.T_map_base)

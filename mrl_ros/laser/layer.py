@@ -12,12 +12,11 @@ from mrl_ros.grid import Grid
 from mrl_ros.laser import beams, evidence, matching, odometry
 from mrl_ros.laser.field import Field
 from mrl_ros.laser.places import Places, build_places
-from mrl_ros.laser.scan import Scan, scan_from, thin
+from mrl_ros.laser.scan import problem_of, scan_from, thin
 from mrl_ros.laser.search import search
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
-MIN_POINTS = 8  # that are not on people
 LIKELIHOOD_POINTS = 24
 LIKELIHOOD_GAIN = 15.0  # the log-likelihood of all points on walls, against none
 
@@ -40,20 +39,16 @@ class LaserLayer:
 
     def view(self, frame: Frame) -> "LaserView":
         assert isinstance(frame, LaserFrame)
-        return LaserView(self, scan_from(frame))
+        return LaserView(self, frame)
 
     def sample_frame(self) -> LaserFrame:
         return LaserFrame(0, "sample", np.eye(4), np.linspace(-1.5, 1.5, 90), np.full(90, 2.0))
 
 
 class LaserView:
-    def __init__(self, layer: LaserLayer, scan: Scan) -> None:
-        self._layer, self.scan = layer, scan
-
-    @property
-    def problem(self) -> str | None:
-        steady = len(self.scan.points) - np.count_nonzero(self.scan.points[:, 2])
-        return "the laser sees too little that could be on the map" if steady < MIN_POINTS else None
+    def __init__(self, layer: LaserLayer, frame: LaserFrame) -> None:
+        self._layer, self.scan = layer, scan_from(frame)
+        self.problem = problem_of(frame, self.scan)
 
     def search(self, hint: Hint | None) -> Transform:
         layer, scan = self._layer, self.scan

@@ -10,7 +10,7 @@ from mrl_ros.laser.align import AA, SUPPORT, XA, XX, XY, YA, YY, align
 from mrl_ros.laser.field import Field, tolerance
 from mrl_ros.laser.scan import Scan, thin
 
-SAME_METRES, SAME_RADIANS = 0.2, 0.07
+APART_METRES, APART_RADIANS = 0.2, 0.07
 INDEPENDENT_SHARE = 0.25  # neighbouring points share the map's errors
 ROUGHNESS = 0.015  # the share of a wall's hold that is only the noise in its normals
 FREE_VARIANCE = 25.0  # along an axis that nothing holds
@@ -43,8 +43,8 @@ def _first_distinct(poses: Array, order: Array, limit: int) -> Array:
     for index in order:
         x, y, yaw = poses[index, 0], poses[index, 1], poses[index, 2]
         for other in range(count):
-            close = (x - kept[other, 0]) ** 2 + (y - kept[other, 1]) ** 2 < SAME_METRES**2
-            if close and math.cos(yaw - kept[other, 2]) > math.cos(SAME_RADIANS):
+            close = (x - kept[other, 0]) ** 2 + (y - kept[other, 1]) ** 2 < APART_METRES**2
+            if close and math.cos(yaw - kept[other, 2]) > math.cos(APART_RADIANS):
                 break
         else:
             kept[count, 0], kept[count, 1], kept[count, 2] = x, y, yaw

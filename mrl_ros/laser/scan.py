@@ -11,10 +11,11 @@ from mrl_ros.jit import kernel, leaf
 from mrl_ros.laser.people import mark_people
 
 POINT_SPACING = 0.1  # closer points repeat each other, and would let a person next to the sensor outvote the walls
-MAX_POINTS = 160
+MIN_POINTS, MAX_POINTS = 8, 160
+COVER_RANGE = 0.4  # anything this close may be a cover, a load or the robot itself
+MAX_TILT = math.radians(20)  # a steeper laser sees the floor or the ceiling
 MIN_RANGE, MAX_RANGE = 0.02, 40.0
 MIN_ANGLE = math.radians(0.45)  # finer beams add time and nothing else
-MIN_LEVEL = math.cos(math.radians(30))  # steeper beams see the floor or the ceiling, which no grid holds
 
 
 class Scan(NamedTuple):
@@ -23,6 +24,21 @@ class Scan(NamedTuple):
     origin: Array  # the sensor's x and y in the base frame
     hits: Array  # in beam order
     points: Array  # the hits, thinned out along the surfaces
+
+
+def problem_of(frame: LaserFrame, scan: Scan) -> str | None:
+    if abs(frame.T_base_sensor[2, 2]) < math.cos(MAX_TILT):
+        return f"by tf, {frame.frame_id} is too tilted to see what a grid holds"
+    return "the laser sees too little that could be on the map" if _telling_points(scan) < MIN_POINTS else None
+
+
+@leaf
+def _telling_points(scan: Scan) -> int:
+    count = 0
+    for index in range(len(scan.points)):
+        metres = math.hypot(scan.points[index, 0] - scan.origin[0], scan.points[index, 1] - scan.origin[1])
+        count += metres > COVER_RANGE and not scan.points[index, 2]
+    return count
 
 
 def scan_from(frame: LaserFrame) -> Scan:
@@ -48,9 +64,8 @@ def _project(angles: Array, ranges: Array, T_base_sensor: Transform) -> Array:
         cos, sin = math.cos(angles[beam]), math.sin(angles[beam])
         dx = T_base_sensor[0, 0] * cos + T_base_sensor[0, 1] * sin
         dy = T_base_sensor[1, 0] * cos + T_base_sensor[1, 1] * sin
-        if dx * dx + dy * dy > MIN_LEVEL**2:
-            hits[count, 0], hits[count, 1], lengths[count] = ranges[beam] * dx, ranges[beam] * dy, ranges[beam]
-            count, last_angle = count + 1, angles[beam]
+        hits[count, 0], hits[count, 1], lengths[count] = ranges[beam] * dx, ranges[beam] * dy, ranges[beam]
+        count, last_angle = count + 1, angles[beam]
     mark_people(hits[:count], lengths)
     for index in range(count):
         hits[index, 0] += T_base_sensor[0, 3]

@@ -1,6 +1,7 @@
 """A pose that someone vouches for, until the sensor has had its say."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,9 +23,11 @@ class Trust:
     max_conflict: float
     rival_lead: float  # the lead in evidence with which another place refutes it
     confidence: float  # once it is supported
+    track_lead: float = math.inf  # and with which the pose that is being tracked does
 
 
 GIVEN = Trust("given pose", min_fit=0.45, max_conflict=0.2, rival_lead=8.0, confidence=1.0)
+HINTED = replace(GIVEN, name="place within the hint", track_lead=2.0)
 SAVED = Trust("saved pose", min_fit=0.6, max_conflict=0.1, rival_lead=4.0, confidence=0.98)
 
 
@@ -38,8 +41,10 @@ class Claim:
     track: Track
     trust: Trust
 
-    def refuted(self, own: Match, found: tuple[Match, ...]) -> bool:
-        """By its match with a frame, and by what a search of the whole map found for that frame."""
+    def refuted(self, own: Match, found: tuple[Match, ...], tracked: Match | None) -> bool:
+        """By its match with a frame, by what a search of the whole map found for that frame, and by the track's."""
+        if tracked and tracked.evidence > own.evidence + self.trust.track_lead:
+            return True
         return contradicts(own) or any(outdoes(rival, own, self.trust.rival_lead) for rival in found)
 
     def supported(self, own: Match) -> bool:

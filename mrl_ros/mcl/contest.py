@@ -12,11 +12,11 @@ from mrl_ros.odds import elsewhere, probabilities
 MAX_RIVALS = 12
 HOPELESS = 10.0  # log odds behind the best place, or behind "elsewhere"
 LOOKS_AVERAGED = 5
-MAX_TRIES = 5.0
+MAX_TRIES = 3.0
 
 # What a view leaves behind once the robot has moved on.
 NEW_IN_A_VIEW = 0.6  # it shares the rest of its evidence with the view before
-STAYING = 4.0  # a place that fits again has earned more than one that the search picked from thousands
+STAYING = 6.0  # a place that fits again has earned more than one that the search picked from thousands
 STAYING_FITS = (0.65, 0.85)  # but fitting only in part, view after view, is what a similar building does
 TOO_CLOSE_TO_CALL = 1.5  # a difference in evidence that the map's own errors can make
 FORGETTING = 0.1  # bounds what a small but steady bias of the map can add up to
@@ -30,6 +30,7 @@ class Rival:
     present: float = 0.0  # and from the present one; looking again only averages it
     looks: int = 0
     probability: float = 0.0
+    late: bool = False  # found in a frame that was no longer the newest
 
     @property
     def log_odds(self) -> float:
@@ -44,17 +45,23 @@ class Contest:
 
     @property
     def some_place_fits(self) -> bool:
-        return any(rival.track.match and plausible(rival.track.match) for rival in self.rivals)
+        return any(rival.track.latest and plausible(rival.track.latest) for rival in self.rivals)
+
+    @property
+    def unchecked(self) -> bool:
+        """The best place came in late, and the robot may have been moved since: a newer frame has to fit it too."""
+        return bool(self.rivals) and self.rivals[0].late and len(self.rivals[0].track.matches) < 2
 
     def winner(self, min_confidence: float) -> Rival | None:
-        for best in self.rivals[:1]:
-            # Looking until some view happens to favour one place would be wrong more often than a single look is.
-            tries = min(self._views, MAX_TRIES)
-            sure = 1 - best.probability <= (1 - min_confidence) / tries
-            sure = sure and best.probability * best.track.pose.precision >= min_confidence
-            if sure and best.track.match and not contradicts(best.track.match, trusted=False):
-                return best
-        return None
+        if not self.rivals or self.unchecked:
+            return None
+        best = self.rivals[0]
+        # Looking until some view happens to favour one place would be wrong more often than a single look is.
+        sure = (1 - best.probability) * min(self._views, MAX_TRIES) <= 1 - min_confidence
+        precise = best.probability * best.track.pose.precision >= min_confidence
+        match = best.track.latest
+        fits = match and not contradicts(match, trusted=False) and (plausible(match) or not best.late)
+        return best if sure and precise and fits else None
 
     def weigh(self, findings: Findings, novelty: float) -> None:
         """Takes in a search, made after the robot gained `novelty` of a new view."""
@@ -75,9 +82,9 @@ class Contest:
         for index, match in enumerate(findings.matches):
             if not taken[index] and (index == 0 or match.evidence > hopeless):
                 track = Track(findings.pose_now(match), self._rng)
-                track.note(findings.number, match)
+                track.note(findings.number, match, corrected=True)
                 taken |= findings.near(track.pose)
-                rivals.append(Rival(track, present=match.evidence - unlisted, looks=1))
+                rivals.append(Rival(track, present=match.evidence - unlisted, looks=1, late=findings.since is not None))
         rivals.sort(key=lambda rival: -rival.log_odds)
         for rival, probability in zip(rivals, probabilities([rival.log_odds for rival in rivals]), strict=True):
             rival.probability = float(probability)
@@ -88,7 +95,7 @@ class Contest:
         if not self.rivals:
             return
         best = max(rival.present for rival in self.rivals)
-        fit = max((rival.track.match.fit for rival in self.rivals if rival.track.match), default=0.0)
+        fit = max((rival.track.latest.fit for rival in self.rivals if rival.track.latest), default=0.0)
         staying = STAYING * float(np.interp(fit, STAYING_FITS, (-1.0, 1.0)))
         for rival in self.rivals:
             gain = min(best, rival.present + TOO_CLOSE_TO_CALL) + staying

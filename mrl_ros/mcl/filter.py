@@ -34,7 +34,8 @@ class _Offer:
 class Mcl:
     """Not thread-safe. `settings` may be replaced at any time."""
 
-    def __init__(self, site: Map, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(self, site: Map, settings: Settings) -> None:
+        rng = np.random.default_rng(settings.random_seed if settings.random_seed >= 0 else None)
         self.settings = settings
         self.belief: Belief | None = None
         self._site, self._rng = site, rng
@@ -53,6 +54,7 @@ class Mcl:
         """Tracks one frame. Without odometry, the motion is taken from the frames."""
         if self._history.goes_back(frame):
             self._odometer, self._history, self._last_given = Odometer(), History(), None
+            self._offer = self._offer and replace(self._offer, T_odom_base=None)
             self._start_over("time jumped back")
         view = self._site.view(frame)
         motion = self._odometer.advance(frame, view, T_odom_base)
@@ -82,8 +84,7 @@ class Mcl:
             return None
         self._silent = True
         self._history.drop_searches_under_way()
-        unsure = replace(self.belief, confidence=0.0, ok=False, coasting=False, wants_search=False)
-        self.belief = replace(unsure, status=Status.LOST, reason="the sensor has fallen silent")
+        self.belief = self.belief.withdrawn("the sensor has fallen silent")
         return self.belief
 
     def set_pose(
@@ -101,6 +102,12 @@ class Mcl:
         """Searches from the next frame on. The track is kept unless something better is found."""
         self._history.drop_searches_under_way()
         self._standing.ask(hint)
+        if hint:  # the newer word on where the robot is
+            self._offer = self._last_given = None
+
+    def cancel(self) -> None:
+        """Withdraws a `relocalize` whose outcome nobody waits for any longer."""
+        self._standing.cancel()
 
     def forget(self) -> None:
         """Drops the belief and searches anew."""
@@ -146,6 +153,7 @@ class Mcl:
     def _start_over(self, note: str) -> None:
         awaited = self.searching
         self._standing, self._jumps = Standing(self._rng, note), Jumps()
+        self.belief = self.belief and self.belief.withdrawn(note or "starting over")
         self._history.drop_searches_under_way()
         if awaited:
             self._standing.ask(None)
@@ -153,7 +161,7 @@ class Mcl:
     def _conclude(self, *, wants_search: bool) -> Belief:
         now, tracks = self._history.now, self._standing.weighted_tracks()
         hypotheses = tuple(Hypothesis(track.pose.T, track.pose.covariance, share) for track, share in tracks.items())
-        status, reason, coasting = verdict(self._standing, self._problem)
+        status, reason, coasting = verdict(self._standing, self._problem, self.settings)
         self.belief = Belief(
             stamp_ns=now.stamp_ns,
             frame_id=now.frame_id,

@@ -11,6 +11,7 @@ from mrl_ros.results import Match
 
 SAME_METRES, SAME_RADIANS = 0.45, 0.12
 RIGHT_METRES = 0.5
+HEADING_LEVER = 2.0
 SLIP_VARIANCE = 0.1
 
 _IDENTITY = np.eye(6)
@@ -28,9 +29,14 @@ class Gaussian:
         return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
 
     @property
+    def uncertainty(self) -> float:
+        """One sigma in metres: of the position, or of a point just ahead if the heading is worse."""
+        return max(self.spread, HEADING_LEVER * math.sqrt(self.covariance[5, 5]))
+
+    @property
     def precision(self) -> float:
-        """The probability that the position is near enough to count as right."""
-        return math.erf(RIGHT_METRES / (math.sqrt(2) * self.spread))
+        """The probability that the pose is near enough to count as right."""
+        return math.erf(RIGHT_METRES / (math.sqrt(2) * self.uncertainty))
 
     def same_places(self, stack: Transform) -> Array:
         close = ((stack[:, :3, 3] - self.T[:3, 3]) ** 2).sum(axis=1) < SAME_METRES**2
@@ -57,8 +63,8 @@ class Gaussian:
         measured = SLIP_VARIANCE * lapack.dposv(SLIP_VARIANCE * _IDENTITY + match.covariance, error)[1]
         return Gaussian(self.T, self.covariance + np.diag(measured**2))
 
-    def narrowed_to(self, spread: float) -> "Gaussian":
-        return Gaussian(self.T, self.covariance * min(1.0, spread / self.spread) ** 2)
+    def narrowed_to(self, uncertainty: float) -> "Gaussian":
+        return Gaussian(self.T, self.covariance * min(1.0, uncertainty / self.uncertainty) ** 2)
 
     def fused(self, match: Match, novelty: float) -> "Gaussian":
         """A Kalman update in which a repeated view (`novelty` 0) still refines the pose, but adds no certainty."""

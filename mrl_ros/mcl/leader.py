@@ -1,7 +1,5 @@
 """The pose that is reported as localized, and the kidnap detection that can take that from it."""
 
-import math
-
 from mrl_ros.mcl.findings import Findings
 from mrl_ros.mcl.history import Moment
 from mrl_ros.mcl.judgement import contradicts, outdoes
@@ -10,12 +8,14 @@ from mrl_ros.odds import elsewhere
 from mrl_ros.results import Match
 
 PATIENCE = 0.3  # seconds of contrary evidence that end a track
+DISPUTED = 0.6  # the share of that after which it is no longer reported
 LONG_GAP = 1.0  # seconds without a frame, in which anything may have happened
 
 # The lead in evidence with which another place speaks against the track. Where shelves were restocked, a look-alike
 # often fits a little better, so it takes much. It takes little after a jolt, or if the track has never stood out.
 RIVAL_LEAD, RIVAL_LEAD_WHEN_UNSURE = 8.0, 3.0
 LUCK = 2.0  # a rival this far behind "elsewhere" is only the luckiest of many wrong places
+LUCKY_LEAD = 16.0  # and needs this lead
 PROOF = 7.0  # its own lead over every other place, with which it stands out
 PROVEN_CONFIDENCE = 0.999
 
@@ -33,7 +33,7 @@ POOR_FIT, SOME_CONFLICT = 0.7, 0.05
 class Leader:
     def __init__(self, track: Track, confidence: float) -> None:
         self.track = track
-        self.jolted = False  # by the last frame
+        self._jolt: int | None = None  # the frame that gave one, until a search has looked into it
         self._confidence = min(confidence, PROVEN_CONFIDENCE)
         self._last: dict[str, Match] = {}  # by sensor frame
         self._shaken = 0
@@ -46,6 +46,10 @@ class Leader:
         return self._confidence >= PROVEN_CONFIDENCE
 
     @property
+    def jolted(self) -> bool:
+        return self._jolt is not None
+
+    @property
     def doubt(self) -> float:
         """The track is given up at 1."""
         return max(self._contradicted, self._outdone)
@@ -53,7 +57,7 @@ class Leader:
     @property
     def disputed(self) -> bool:
         """Not yet given up, but no longer to be reported as localized."""
-        return self.doubt > 0.6 or (self.doubt > 0 and self._shaken > 0)
+        return self.jolted or self.doubt > DISPUTED or (self.doubt > 0 and self._shaken > 0)
 
     @property
     def suspicious(self) -> bool:
@@ -62,7 +66,7 @@ class Leader:
 
     @property
     def probability(self) -> float:
-        return self._confidence * max(0.0, 1 - self.doubt) ** 2 if self.disputed else self._confidence
+        return self._confidence * (1 - min(max(self.doubt, 0.5), 1.0)) ** 2 if self.disputed else self._confidence
 
     @property
     def _trusted(self) -> bool:
@@ -76,25 +80,28 @@ class Leader:
         last = self._last.get(now.frame_id, own)
         self._last[now.frame_id] = own
         drop, too_much = last.evidence - own.evidence, max(JOLT_EVIDENCE, JOLT_JITTERS * self._jitter)
-        self.jolted = own.fit < last.fit - JOLT_FIT and drop > too_much
+        jolt = own.fit < last.fit - JOLT_FIT and drop > too_much
         if not self._shaken:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
-        self._shaken = SHAKEN_FRAMES if self.jolted else max(self._shaken - 1, min(self._shaken, math.ceil(self.doubt)))
+        if jolt:
+            self._jolt, self._shaken = now.number, SHAKEN_FRAMES
+        elif unaided:
+            self._jolt = None
+        if not self.jolted and self.doubt == 0:
+            self._shaken = max(0, self._shaken - 1)
         strike = contradicts(own, trusted=self._trusted) or (unaided and own.fit < MIN_FIT)
         self._contradicted = _counted(self._contradicted, strike, now.seconds)
 
     def see_search(self, findings: Findings, seconds: float) -> None:
-        own = findings.confirm(self.track)
+        if self._jolt is not None and findings.number < self._jolt:
+            return
+        own, self._jolt = findings.confirm(self.track), None
         if own is None or not findings.matches:
             return
-        lead = max(
-            RIVAL_LEAD if self._trusted else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter
-        )
-        rivals = [
-            match for match, here in zip(findings.matches, findings.near(self.track.pose), strict=True) if not here
-        ]
-        unlisted = elsewhere(findings.matches)
-        strike = any(outdoes(rival, own, lead) and rival.evidence > unlisted - LUCK for rival in rivals)
+        near, unlisted = findings.near(self.track.pose), elsewhere(findings.matches)
+        rivals = [match for match, here in zip(findings.matches, near, strict=True) if not here]
+        lead = max(RIVAL_LEAD if self._trusted else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter)
+        strike = any(outdoes(rival, own, lead if rival.evidence > unlisted - LUCK else LUCKY_LEAD) for rival in rivals)
         self._outdone = _counted(self._outdone, strike, seconds)
         if own.evidence > max([unlisted, *(rival.evidence for rival in rivals)]) + PROOF:
             self._confidence = PROVEN_CONFIDENCE

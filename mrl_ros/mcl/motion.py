@@ -14,7 +14,10 @@ SHIFT_PER_METRE, SHIFT_PER_RADIAN = 0.08**2, 0.03**2
 TURN_PER_METRE, TURN_PER_RADIAN = 0.04**2, 0.08**2
 UNSEEN_SPEED = 0.5  # metres or radians a second that a robot without odometry may have moved unnoticed
 NEW_VIEW_METRES, NEW_VIEW_RADIANS = 0.7, 0.9
+RESET, TOP_SPEED = 0.8, 5.0  # metres or radians, and per second
+RESET_VARIANCE = 0.1**2
 KEYFRAME_NOVELTY = 0.3
+WELL_SEEN = 0.2  # metres; the spread of a match between frames that leaves no axis free
 HANDOVER = 0.5  # seconds without a usable frame from the leading sensor
 
 _STILL = np.eye(4)
@@ -48,6 +51,8 @@ class Odometer:
         self._velocity = np.zeros(6)
         self._keyframe: _Keyframe | None = None
         self._seen_ns = 0
+        self._blind = 0.0  # seconds since the frames last showed all of the motion
+        self._usual_metres = 0.0  # of a step, which lets a fast vehicle through
 
     @property
     def T_odom_base(self) -> Transform:
@@ -60,15 +65,25 @@ class Odometer:
         elif self._T_odom_base is None:
             motion = odometry_motion(_STILL)
         else:
-            motion = odometry_motion(inverse(self._T_odom_base) @ T_odom_base)
+            motion = self._believed(inverse(self._T_odom_base) @ T_odom_base, abs(seconds))
         self._stamp_ns, self._T_odom_base = frame.stamp_ns, T_odom_base
         self.T_path_base = self.T_path_base @ motion.T
         return motion
 
+    def _believed(self, step: Transform, seconds: float) -> Gaussian:
+        """A step that no robot could have made is a reset of the odometry, and the robot has hardly moved."""
+        metres, radians = separation(_STILL, step)
+        reach = RESET + TOP_SPEED * seconds
+        reset = metres > reach + 2 * self._usual_metres or radians > reach
+        self._usual_metres += (min(metres, reach + 2 * self._usual_metres) - self._usual_metres) / 2
+        return Gaussian(_STILL, RESET_VARIANCE * np.eye(6)) if reset else odometry_motion(step)
+
     def _follow(self, frame: Frame, view: View, seconds: float) -> Gaussian:
         """Against a keyframe, so that a parked robot does not drift."""
         guess = moved(_STILL, self._velocity * seconds)
-        unseen = np.eye(6) * (UNSEEN_SPEED**2 * abs(seconds) * max(abs(seconds), 0.2) + 1e-9)
+        # An unknown speed adds up steadily, not as a random walk, so sigma grows in step with the blind time.
+        before, self._blind = self._blind, self._blind + abs(seconds)
+        unseen = np.eye(6) * (UNSEEN_SPEED**2 * max(self._blind**2 - before**2, 0.2 * abs(seconds)) + 1e-9)
         keyframe = self._keyframe
         # One sensor leads for as long as it works: two would pull the path back and forth between their errors.
         leads = keyframe is None or keyframe.frame_id == frame.frame_id
@@ -90,6 +105,8 @@ class Odometer:
         if frame.stamp_ns > self._seen_ns:
             self._velocity += (change - self._velocity * seconds) * SECOND / (frame.stamp_ns - self._seen_ns) / 2
         self._seen_ns = frame.stamp_ns
+        if Gaussian(*seen).spread < WELL_SEEN:
+            self._blind = 0.0
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
             self._keyframe = _Keyframe(frame.frame_id, view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mrl_ros.mcl.claim import GIVEN, Claim
+from mrl_ros.mcl.claim import GIVEN, HINTED, Claim
 from mrl_ros.mcl.contest import Contest, Rival
 from mrl_ros.mcl.findings import Findings
 from mrl_ros.mcl.history import Moment
@@ -35,28 +35,43 @@ class Standing:
         tracks |= {rival.track: left * rival.probability for rival in self.contest.rivals}
         return tracks | ({self.claim.track: 0.0} if self.claim else {})
 
+    def may_search(self, settings: Settings) -> bool:
+        """To find the robot, as opposed to checking a pose."""
+        return settings.auto_relocalize or self._asked
+
     def wants_search(self, now: Moment, settings: Settings) -> bool:
-        if not (settings.auto_relocalize or self._asked or self.claim or self.leader):
+        if not (self.may_search(settings) or self.claim or self.leader):
             return False
         return self.schedule.wants(now, None if self.claim else self.leader, settings.check_period)
 
     def ask(self, hint: Hint | None) -> None:
-        self.schedule.hint, self.schedule.awaited, self._asked = hint, True, True
+        self._look_within(hint)
+        self.schedule.awaited = self._asked = True
         self.schedule.hurry()
         if hint:
-            self.claim, self.contest.rivals = None, []
+            self.claim = None
 
     def propose(self, claim: Claim) -> None:
-        self.claim, self.schedule.hint = claim, None
+        self._look_within(None)
+        self.claim = claim
         self.schedule.hurry()
+
+    def cancel(self) -> None:
+        self._look_within(None)
+        self.schedule.awaited = False
+        if self.claim and self.claim.trust is HINTED:
+            self.claim = None
 
     def see_frame(self, now: Moment, settings: Settings) -> None:
         unaided = self.schedule.unanswered(now)
         if self.leader:
             self.leader.see_frame(now, unaided=unaided)
             self._review(self.leader, settings)
-        if unaided and self.claim:
-            self._judge(self.claim, self.claim.track.match, (), settings)
+        elif not self.claim and not self.schedule.hint:
+            self._elect(settings)
+        # With no search to check it, only a person's word is taken.
+        if unaided and self.claim and self.claim.trust is GIVEN and self.claim.track.match:
+            self._judge(self.claim, self.claim.track.match, (), None, settings)
 
     def see_search(self, findings: Findings, now: Moment, settings: Settings) -> None:
         last = self.schedule.last or now
@@ -64,8 +79,9 @@ class Standing:
         if self.schedule.hint:
             self._see_hinted(findings, now.novelty_since(last), settings)
             return
-        if self.claim:
-            self._judge(self.claim, findings.confirm(self.claim.track), findings.matches, settings)
+        if self.claim and (own := findings.confirm(self.claim.track)):
+            tracked = self.leader.track.matches.get(findings.number) if self.leader else None
+            self._judge(self.claim, own, findings.matches, tracked, settings)
         if self.leader:
             # Whoever asks for a search has seen cause for it, so one result is enough.
             seconds = max(now.seconds, min(now.seconds_since(last), FRAME_PERIOD))
@@ -73,29 +89,39 @@ class Standing:
             self._review(self.leader, settings)
         if self.leader:
             self._asked = False
-        elif settings.auto_relocalize or self._asked:
+        elif self.may_search(settings):
             self.contest.weigh(findings, now.novelty_since(last))
-            if winner := self.contest.winner(settings.min_confidence):
-                self._lead(winner.track, winner.probability)
-        self.schedule.awaited = False
+            self._elect(settings)
+        self.schedule.awaited &= self.contest.unchecked
+
+    def _look_within(self, hint: Hint | None) -> None:
+        if hint or self.schedule.hint:
+            self.contest.rivals = []  # odds within one area say nothing about another
+        self.schedule.hint = hint
+
+    def _elect(self, settings: Settings) -> None:
+        if winner := self.contest.winner(settings.min_confidence):
+            self._lead(winner.track, winner.probability)
 
     def _see_hinted(self, findings: Findings, novelty: float, settings: Settings) -> None:
         """A winner within the hint is only a claim, which the next search holds against the whole map."""
         self.contest.weigh(findings, novelty)
+        if self.contest.unchecked:
+            return
         if winner := self.contest.winner(settings.min_confidence):
-            self.propose(Claim(winner.track, GIVEN))
+            self.propose(Claim(winner.track, HINTED))
         elif self.leader is None and self.contest.some_place_fits:
             self.schedule.awaited = False
             return
         else:
             self.note = "no single place within the hint fits"
-        self.schedule.hint, self.contest.rivals = None, []
+        self._look_within(None)
 
-    def _judge(self, claim: Claim, own: Match | None, found: tuple[Match, ...], settings: Settings) -> None:
-        if own is None:
-            return
-        refuted = claim.refuted(own, found)
-        if not refuted and claim.supported(own) and claim.track.pose.spread < 2 * settings.coast_limit:
+    def _judge(
+        self, claim: Claim, own: Match, found: tuple[Match, ...], tracked: Match | None, settings: Settings
+    ) -> None:
+        refuted = claim.refuted(own, found, tracked)
+        if not refuted and claim.supported(own) and claim.track.pose.uncertainty < 2 * settings.coast_limit:
             # Along an axis that the sensor cannot check, the pose is taken at its word, not at RViz's stock covariance.
             claim.track.pose = claim.track.pose.narrowed_to(settings.coast_limit / 2)
             self._lead(claim.track, claim.trust.confidence)
@@ -109,7 +135,7 @@ class Standing:
     def _review(self, leader: Leader, settings: Settings) -> None:
         if leader.doubt >= 1:
             self.note = "the sensor contradicted the tracked pose"
-        elif leader.track.pose.spread > settings.coast_limit:
+        elif leader.track.pose.uncertainty > settings.coast_limit:
             self.note = "the sensor gave no full fix for too long"
         else:
             return

@@ -8,6 +8,7 @@ from mrl_ros.mcl.history import Moment
 from mrl_ros.mcl.leader import Leader
 from mrl_ros.mcl.standing import Standing
 from mrl_ros.results import Status
+from mrl_ros.settings import Settings
 
 FREE_AXIS = 0.3  # metres; a match that is less sure than this leaves an axis to the odometry
 JUMP_METRES, JUMP_RADIANS = 0.5, 0.35
@@ -20,7 +21,7 @@ class Verdict(NamedTuple):
     coasting: bool = False
 
 
-def verdict(standing: Standing, problem: str | None) -> Verdict:
+def verdict(standing: Standing, problem: str | None, settings: Settings) -> Verdict:
     """`problem` is why the last frame could not be used."""
     if standing.leader:
         found = _of_leader(standing.leader, problem)
@@ -30,8 +31,10 @@ def verdict(standing: Standing, problem: str | None) -> Verdict:
         found = Verdict(Status.AMBIGUOUS, "several places fit")
     elif standing.claim:
         found = Verdict(Status.LOST, f"the {standing.claim.trust.name} is not yet confirmed")
-    else:
+    elif standing.may_search(settings):
         found = Verdict(Status.LOST, "no place fits")
+    else:
+        found = Verdict(Status.LOST, "waiting for a call to relocalize, or for a pose")
     return found._replace(reason=f"{standing.note}; {found.reason}") if standing.note else found
 
 

@@ -27,6 +27,11 @@ class Track:
         self._particles: Particles | None = None  # most hypotheses do not live to need any
 
     @property
+    def latest(self) -> Match | None:
+        """At the last usable frame, which with several sensors need not be the last frame."""
+        return next(reversed(self.matches.values()), None)
+
+    @property
     def particles(self) -> Array:
         return self._particles.poses if self._particles else to_planar(self.pose.T)[None]
 
@@ -42,16 +47,16 @@ class Track:
         seeds[-1] = self.pose.T
         options = [(match, self.pose.surprise(match)) for match in view.match(seeds[::-1], SEEDS + 1)]
         match, surprise = max(options, key=lambda option: option[0].evidence + _log_prior(option[1]))
-        self.note(number, match)
-        self.corrected = match.fit >= (MIN_FIT if surprise < GATE else MIN_FIT_AFTER_SLIP)
+        self.note(number, match, corrected=match.fit >= (MIN_FIT if surprise < GATE else MIN_FIT_AFTER_SLIP))
         if self.corrected:
             self.pose = (self.pose if surprise < GATE else self.pose.widened_towards(match)).fused(match, novelty)
             particles.resample(likelihood, self.pose)
         else:
             self._particles = None  # they would chase whatever is in the way
 
-    def note(self, number: int, match: Match) -> None:
+    def note(self, number: int, match: Match, *, corrected: bool) -> None:
         self.match = self.matches[number] = match
+        self.corrected = corrected
         if len(self.matches) > MEMORY:
             del self.matches[next(iter(self.matches))]
 

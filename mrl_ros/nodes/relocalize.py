@@ -44,9 +44,11 @@ class RelocalizeService:
     def answer_searched(self) -> None:
         self._answer([call for call in self._calls if call.started], "")
 
-    def expire(self, *, at_once: bool = False) -> None:
+    def expire(self, mcl: Mcl | None, *, at_once: bool = False) -> None:
         overdue = [call for call in self._calls if at_once or time.monotonic() > call.deadline]
         self._answer(overdue, "no search finished in time; ")
+        if mcl and any(call.started for call in overdue) and not any(call.started for call in self._calls):
+            mcl.cancel()  # or the hint could move the robot long after its caller was told that it had not
 
     def _answer(self, calls: list[Call], remark: str) -> None:
         for call in calls:

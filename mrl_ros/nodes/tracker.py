@@ -74,7 +74,7 @@ class Tracker:
     def deactivate(self) -> None:
         if self.active:
             self._stand_by("the node has been stopped" if self.site else self.belief.reason)
-            self._calls.expire(at_once=True)
+            self._calls.expire(self.mcl, at_once=True)
             self.saved.flush(self.settings)
             self.active = False
 
@@ -147,8 +147,7 @@ class Tracker:
             self._stand_by(site)
             return
         if self.mcl is None:
-            seed = self.settings.random_seed
-            self.mcl = Mcl(site, self.settings, np.random.default_rng(seed if seed >= 0 else None))
+            self.mcl = Mcl(site, self.settings)
             if self._given is None and self.restores_pose():
                 self._given = assumed_pose(self.saved.load(site.id, self.settings))
         elif site.id != self.belief.map_id:
@@ -166,7 +165,7 @@ class Tracker:
         self.inputs.catch_up()
         if not self._live or self._discovering.due():
             self.inputs.sensors.discover()
-        self._calls.expire(at_once=not self.active)
+        self._calls.expire(self.mcl, at_once=not self.active)
         if not self.active:
             return
         if self._live and self.mcl:
@@ -185,7 +184,7 @@ class Tracker:
         """No fix may outlive its frames or its map. The filter keeps what it knows."""
         self._live = False
         self._arrivals.interrupt()
-        self.belief = replace(self.belief, status=Status.LOST, confidence=0.0, reason=reason, coasting=False, ok=False)
+        self.belief = self.belief.withdrawn(reason)
         if self.site is None:
             self.belief = replace(self.belief, hypotheses=())
         if self.active:
