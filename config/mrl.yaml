@@ -26,7 +26,7 @@
     # Seconds between whole-map checks while localized.
     check_period: 2.0
     # The confidence that `localized` needs.
-    min_confidence: 0.95
+    min_confidence: 0.93
     # Metres of position uncertainty (one sigma) at which a tracked robot is lost.
     coast_limit: 0.5
     # Seeds the particles. Negative for a new seed at each start.

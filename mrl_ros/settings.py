@@ -66,7 +66,7 @@ class Settings(SettingsModel):
 
     auto_relocalize: bool = Field(True, description="Search the map unasked. If false, only when a service asks.")
     check_period: float = Field(2.0, gt=0, description="Seconds between whole-map checks while localized.")
-    min_confidence: float = Field(0.95, gt=0.5, lt=1, description="The confidence that `localized` needs.")
+    min_confidence: float = Field(0.93, gt=0.5, lt=1, description="The confidence that `localized` needs.")
     coast_limit: float = Field(
         0.5, gt=0, description="Metres of position uncertainty (one sigma) at which a tracked robot is lost."
     )

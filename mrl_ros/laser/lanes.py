@@ -3,6 +3,7 @@
 The auto-vectorizer widens bytes and keeps sums in memory, which makes the search several times slower.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -72,14 +73,15 @@ def largest(_: Any, lanes: Any) -> Any:
     return types.uint8(_LANES), lambda _, builder, __, args: _call(builder, "vector.reduce.umax", ir.IntType(8), args)
 
 
-def _lanewise(name: str) -> Any:
+def _lanewise(build: Callable[[Any, Any], Any]) -> Any:
     def operation(_: Any, a: Any, b: Any) -> Any:
-        return _LANES(_LANES, _LANES), lambda _, builder, __, args: _call(builder, name, _VECTOR, args)
+        return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: build(builder, arguments)
 
     return intrinsic(operation)
 
 
-add = _lanewise("uadd.sat")  # stops at 255
-subtract = _lanewise("usub.sat")  # stops at 0
-minimum = _lanewise("umin")
-maximum = _lanewise("umax")
+add = _lanewise(lambda builder, pair: builder.add(*pair))  # these two wrap around
+subtract = _lanewise(lambda builder, pair: builder.sub(*pair))
+subtract_to_zero = _lanewise(lambda builder, pair: _call(builder, "usub.sat", _VECTOR, pair))
+minimum = _lanewise(lambda builder, pair: _call(builder, "umin", _VECTOR, pair))
+maximum = _lanewise(lambda builder, pair: _call(builder, "umax", _VECTOR, pair))

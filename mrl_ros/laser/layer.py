@@ -28,6 +28,7 @@ class LaserLayer:
         self.field = Field(arrays["terrain"], arrays["distance"], arrays["nearest"], arrays["surfels"], grid.resolution)
         self.places = Places(arrays["positions"], arrays["ranges"])
         self.T_map_grid, self.T_grid_map = grid.T_map_grid, inverse(grid.T_map_grid)
+        self._last_view: LaserView | None = None
 
     @staticmethod
     def build(grid: Grid) -> dict[str, Array]:
@@ -39,7 +40,10 @@ class LaserLayer:
 
     def view(self, frame: Frame) -> "LaserView":
         assert isinstance(frame, LaserFrame)
-        return LaserView(self, frame)
+        view = self._last_view
+        if view is None or view.frame is not frame:  # offline, three stages in a row ask for the same one
+            view = self._last_view = LaserView(self, frame)
+        return view
 
     def sample_frame(self) -> LaserFrame:
         return LaserFrame(0, "sample", np.eye(4), np.linspace(-1.5, 1.5, 90), np.full(90, 2.0))
@@ -47,7 +51,7 @@ class LaserLayer:
 
 class LaserView:
     def __init__(self, layer: LaserLayer, frame: LaserFrame) -> None:
-        self._layer, self.scan = layer, scan_from(frame)
+        self._layer, self.frame, self.scan = layer, frame, scan_from(frame)
         self.problem = problem_of(frame, self.scan)
 
     def search(self, hint: Hint | None) -> Transform:

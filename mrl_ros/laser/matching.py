@@ -18,14 +18,14 @@ FREE_VARIANCE = 25.0  # along an axis that nothing holds
 
 def shortlist(field: Field, scan: Scan, found: Array) -> Array:
     """The most promising of a search's rows of x, y, yaw and agreement."""
-    points = thin(scan.points, 32, people=False)
-    support = align(field, points, found, 0.3, 3)[:, SUPPORT] / max(1, len(points))
+    points = thin(scan.points, 28, people=False)
+    support = align(field, points, found, 0.25, 2)[:, SUPPORT] / max(1, len(points))
     return distinct(found, support + 0.7 * found[:, 3], 128)
 
 
 def refine(field: Field, scan: Scan, poses: Array, limit: int) -> tuple[Array, Array]:
     """At most `limit` exact poses, and the sums of their alignment."""
-    sums = align(field, thin(scan.points, 80, people=False), poses, 0.2, 4)
+    sums = align(field, thin(scan.points, 64, people=False), poses, 0.2, 4)
     poses = distinct(poses, sums[:, SUPPORT], 2 * limit)
     poses = distinct(poses, align(field, scan.points, poses, 0.0, 4)[:, SUPPORT], limit)
     return poses, align(field, scan.points, poses, 0.0, 1)

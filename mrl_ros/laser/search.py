@@ -15,6 +15,7 @@ BEAMS = 32
 SECTORS = 4  # each place keeps its best heading in each, since a corridor looks the same both ways
 TOLERANCE = 4  # range codes; a beam further off earns nothing and costs nothing, since people and gaps spoil many
 CANDIDATES = 800
+NEIGHBOUR_METRES, NEIGHBOUR_STEPS = 0.3, 2
 STEP = 2 * math.pi / BEARINGS
 
 
@@ -69,7 +70,9 @@ def _compare(places: Places, bearings: Array, codes: Array, x: float, y: float, 
         for beam in range(len(bearings)):
             offsets[heading, beam] = (heading + bearings[beam]) % BEARINGS * LANES
     allowed = np.full(LANES, 255, np.uint8)
-    table = places.ranges
+    table, lowest = places.ranges, np.empty_like(codes)
+    for beam, code in enumerate(codes):
+        lowest[beam] = code - TOLERANCE
     for block in range(blocks):
         if radius < math.inf:
             for lane in range(LANES):
@@ -83,8 +86,9 @@ def _compare(places: Places, bearings: Array, codes: Array, x: float, y: float, 
                 agreement = lanes.repeat(0)
                 for beam in range(len(codes)):
                     expected = lanes.load(table, block * BEARINGS * LANES + offsets[heading, beam])
-                    above = lanes.subtract(expected, lanes.repeat(codes[beam] - TOLERANCE))
-                    below = lanes.subtract(lanes.repeat(codes[beam] + TOLERANCE), expected)
+                    # TOLERANCE where the two agree, falling to 0 on both sides. A shorter range wraps to a large number.
+                    above = lanes.subtract(expected, lanes.repeat(lowest[beam]))
+                    below = lanes.subtract_to_zero(lanes.repeat(2 * TOLERANCE), above)
                     agreement = lanes.add(agreement, lanes.minimum(above, below))
                 best_heading = lanes.where_less(best, agreement, lanes.repeat(heading), best_heading)
                 best = lanes.maximum(agreement, best)
@@ -130,11 +134,12 @@ def _distinct_best(places: Places, scores: Array, headings: Array) -> Array:
     for index in _highest(scores.ravel(), 3 * CANDIDATES):
         x, y = places.positions[index // (SECTORS * LANES), index % LANES]
         turn = np.float32(headings.flat[index])
-        neighbours = 0
+        crowded = False
         for other in range(count):
-            apart = abs(turns[other] - turn)
-            neighbours += ((xs[other] - x) ** 2 + (ys[other] - y) ** 2 < 0.3**2) & (min(apart, BEARINGS - apart) <= 2)
-        if neighbours == 0:
+            apart, dx, dy = abs(turns[other] - turn), xs[other] - x, ys[other] - y
+            aligned = (apart <= np.float32(NEIGHBOUR_STEPS)) | (apart >= np.float32(BEARINGS - NEIGHBOUR_STEPS))
+            crowded |= bool(aligned & (dx * dx + dy * dy < np.float32(NEIGHBOUR_METRES**2)))
+        if not crowded:
             xs[count], ys[count], turns[count] = x, y, turn
             poses[count, 0], poses[count, 1], poses[count, 2], poses[count, 3] = x, y, turn * STEP, scores.flat[index]
             count += 1

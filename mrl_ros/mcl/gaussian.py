@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mrl_ros.geometry import Array, Transform, difference, moved
+from mrl_ros.jit import kernel
 from mrl_ros.results import Match
 
 SAME_METRES, SAME_RADIANS = 0.45, 0.12
@@ -39,9 +40,7 @@ class Gaussian:
         return math.erf(RIGHT_METRES / (math.sqrt(2) * self.uncertainty))
 
     def same_places(self, stack: Transform) -> Array:
-        close = ((stack[:, :3, 3] - self.T[:3, 3]) ** 2).sum(axis=1) < SAME_METRES**2
-        aligned = (stack[:, :3, :3] * self.T[:3, :3]).sum(axis=(1, 2)) > 1 + 2 * math.cos(SAME_RADIANS)
-        return np.asarray(close & aligned)
+        return _same_places(self.T, stack)
 
     def then(self, motion: "Gaussian") -> "Gaussian":
         """After a motion that is given in the robot's own frame."""
@@ -80,3 +79,16 @@ class Gaussian:
         change = from_axes.dot(difference(match.T_map_base, self.T).dot(to_axes) * gains)
         root = from_axes * spreads
         return Gaussian(moved(self.T, change), root.dot(root.T))
+
+
+@kernel
+def _same_places(T: Transform, stack: Transform) -> Array:
+    same = np.empty(len(stack), np.bool_)
+    for k in range(len(stack)):
+        squared = trace = 0.0
+        for row in range(3):
+            squared += (stack[k, row, 3] - T[row, 3]) ** 2
+            for column in range(3):
+                trace += stack[k, row, column] * T[row, column]
+        same[k] = squared < SAME_METRES**2 and trace > 1 + 2 * math.cos(SAME_RADIANS)
+    return same

@@ -17,7 +17,7 @@ RIVAL_LEAD, RIVAL_LEAD_WHEN_UNSURE = 8.0, 3.0
 LUCK = 2.0  # a rival this far behind "elsewhere" is only the luckiest of many wrong places
 LUCKY_LEAD = 16.0  # and needs this lead
 PROOF = 7.0  # its own lead over every other place, with which it stands out
-PROVEN_CONFIDENCE = 0.999
+PROVEN_CONFIDENCE, SHAKEN_CONFIDENCE = 0.999, 0.98
 
 # A changed world comes into view bit by bit. A robot that was carried off sees the change from one frame to the next.
 JOLT_FIT, JOLT_EVIDENCE = 0.1, 6.0
@@ -85,6 +85,8 @@ class Leader:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
         if jolt:
             self._jolt, self._shaken = now.number, SHAKEN_FRAMES
+            if own.fit < POOR_FIT:  # it may slide onto something that fits, and has to stand out anew
+                self._confidence = min(self._confidence, SHAKEN_CONFIDENCE)
         elif unaided:
             self._jolt = None
         if not self.jolted and self.doubt == 0:

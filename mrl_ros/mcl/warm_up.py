@@ -9,6 +9,7 @@ from mrl_ros.mcl.particles import Particles
 
 def warm_up(site: Map) -> None:
     still = odometry_motion(np.eye(4))
+    still.same_places(still.T[None])
     particles = Particles(still, np.random.default_rng(0))
     particles.move(still)
     for layer in site.layers.values():
