@@ -18,7 +18,7 @@ def _names(value: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-FrameName = Annotated[str, Field(min_length=1), AfterValidator(lambda name: name.lstrip("/"))]
+FrameName = Annotated[str, Field(pattern="[^/]"), AfterValidator(lambda name: name.lstrip("/"))]
 
 
 class SettingsModel(BaseModel):

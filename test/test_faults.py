@@ -146,7 +146,7 @@ def test_tf_that_stays_away_is_named_and_stops_the_fix(ros, robot, suite):
         return robot.status.status == Status.LOST and "'odom' -> 'base_link'" in robot.status.reason
 
     ros.until(blamed, 30)
-    assert stamp_ns(robot.transforms()[-1].header.stamp) - SECOND <= last_with_odometry + SECOND // 8
+    assert stamp_ns(robot.transforms()[-1].header.stamp) - SECOND <= last_with_odometry
     robot.recover()
 
 

@@ -40,16 +40,17 @@ def replay(
     from mrl_ros.cli import offline
 
     settings = options.load_settings(params_file, overrides, namespace)
-    T_map_start = _pose(initial_pose) if initial_pose else settings.T_map_start
+    given = _pose(initial_pose) if initial_pose else None
     job = offline.Job(
         map_path, bag_path, settings, output, report, topics, namespace, params_file, use_odometry=not no_odometry
     )
     if live:
         from mrl_ros.nodes.clients.live import replay_live
 
-        job.run(lambda _, playback: replay_live(map_path, playback, T_map_start))
+        job.run(lambda _, playback: replay_live(map_path, playback, given))
     else:
-        job.run(partial(offline.tracked, T_map_start=T_map_start, assumed=not initial_pose))
+        T_map_start = settings.T_map_start if given is None else given
+        job.run(partial(offline.tracked, T_map_start=T_map_start, assumed=given is None))
 
 
 def _pose(option: tuple[str, ...]) -> "Transform":

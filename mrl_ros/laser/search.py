@@ -86,7 +86,7 @@ def _compare(places: Places, bearings: Array, codes: Array, x: float, y: float, 
                 agreement = lanes.repeat(0)
                 for beam in range(len(codes)):
                     expected = lanes.load(table, block * BEARINGS * LANES + offsets[heading, beam])
-                    # TOLERANCE where the two agree, falling to 0 on both sides. A shorter range wraps to a large number.
+                    # TOLERANCE where both agree, falling to 0 on each side. A shorter range wraps to a large number.
                     above = lanes.subtract(expected, lanes.repeat(lowest[beam]))
                     below = lanes.subtract_to_zero(lanes.repeat(2 * TOLERANCE), above)
                     agreement = lanes.add(agreement, lanes.minimum(above, below))

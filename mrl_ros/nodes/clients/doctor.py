@@ -15,6 +15,7 @@ from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.sensors import DECODERS
 from mrl_ros.nodes.clients.client import Client
 from mrl_ros.nodes.qos import TF_STATIC
+from mrl_ros.nodes.self_check import rival_publisher
 from mrl_ros.nodes.sensor_topics import own_sensors
 from mrl_ros.settings import MclSettings
 
@@ -91,13 +92,10 @@ class _Listener:
                     yield Finding(key, f"{source} volatile, so tf gets nothing from it.", "Make it transient local.")
 
     def localizer_findings(self) -> Iterator[Finding]:
-        link, status = f"'{self._settings.global_frame_id}' -> '{self._settings.odom_frame_id}'", self._status
+        status = self._status
         # A message does not name its sender, but our nodes send at most one for each frame.
         if self._has_static_fix or self._fixes - len(self._frame_stamps) >= MIN_FOREIGN:
-            fix = (
-                "Stop it while mrl_ros runs (it may be AMCL, a SLAM node or a static transform), or unset tf_broadcast."
-            )
-            yield Finding("rival", f"Another node publishes {link}.", fix, blocking=status is not None)
+            yield rival_publisher(self._settings, blocking=status is not None)
         if status and status.status != msg.Status.LOCALIZED:
             cause = f"The running nodes report {status.status}: {status.reason.rstrip('.')}."
             yield Finding("status", cause, "If nothing else is wrong, drive a little or give a pose.", blocking=False)

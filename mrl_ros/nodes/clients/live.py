@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Callable, Generator
 from pathlib import Path
 
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from mrl_ros_msgs import msg
 from rcl_interfaces.srv import SetParameters
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import Frame
-from mrl_ros.geometry import Transform, to_planar
+from mrl_ros.geometry import Transform
 from mrl_ros.messages.bags import Record
 from mrl_ros.messages.basics import frame_name, stamp_ns, transform_from
 from mrl_ros.messages.intake import Reading, Skipped
@@ -23,6 +25,7 @@ from mrl_ros.messages.playback import Playback
 from mrl_ros.messages.sensors import DECODERS
 from mrl_ros.nodes.clients.publisher import BagPublisher
 from mrl_ros.nodes.clients.sandbox import Sandbox, sandboxed_suite
+from mrl_ros.nodes.convert import header, pose_message
 from mrl_ros.report.table import Row
 from mrl_ros.results import Status
 
@@ -37,17 +40,19 @@ def replay_live(
     map_path: Path, playback: Playback, T_map_start: Transform | None = None
 ) -> Generator[tuple[Reading | Skipped, Row | None], None, None]:
     """Each sensor message, and the nodes' answer unless it was skipped."""
-    with sandboxed_suite(_parameters(map_path, playback, T_map_start)) as sandbox:
+    with sandboxed_suite(_parameters(map_path, playback)) as sandbox:
         player = _LockStep(sandbox, playback)
+        if T_map_start is not None:
+            player.give_pose(T_map_start, playback.intake.settings.global_frame_id)
         for record in playback.records():
             player.queue(record)
             yield from map(player.answer, playback.take(record))
         yield from map(player.answer, playback.intake.settle(final=True))
 
 
-def _parameters(map_path: Path, playback: Playback, T_map_start: Transform | None) -> dict[str, object]:
+def _parameters(map_path: Path, playback: Playback) -> dict[str, object]:
     topics = ",".join(topic.lstrip("/") for topic in playback.sensor_topics)
-    parameters = {name: value for name, value, _ in playback.intake.settings.parameters()} | {
+    return {name: value for name, value, _ in playback.intake.settings.parameters()} | {
         "yaml_filename": str(map_path),
         "frame_id": playback.intake.settings.global_frame_id,
         "use_sim_time": True,
@@ -58,12 +63,7 @@ def _parameters(map_path: Path, playback: Playback, T_map_start: Transform | Non
         "publish_odom_tf": False,
         "initialize_at_saved_pose": False,
         "save_pose_rate": 0.0,
-        "set_initial_pose": T_map_start is not None,
     }
-    if T_map_start is not None:
-        x, y, yaw = to_planar(T_map_start).tolist()
-        parameters |= {"initial_pose.x": x, "initial_pose.y": y, "initial_pose.yaw": yaw}
-    return parameters
 
 
 class _LockStep:
@@ -81,6 +81,18 @@ class _LockStep:
             lambda: self._newest.ready and self._publisher.is_heard() and self._set_parameters.service_is_ready(),
             START_LIMIT,
         )
+
+    def give_pose(self, T_map_base: Transform, map_frame: str) -> None:
+        """As a person would, and before the first frame."""
+        message = PoseWithCovarianceStamped(
+            header=header(1, map_frame)
+        )  # unstamped, 0, 0, 0 would be a default
+        message.pose.pose = pose_message(T_map_base)
+        publisher = self._client.node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
+        self._await(publisher.get_subscription_count, ANSWER_LIMIT)
+        publisher.publish(message)
+        publisher.wait_for_all_acked(Duration(seconds=ANSWER_LIMIT))
+        self._set_tolerance(self._tolerance)  # its answer shows that the node has had its turn at the pose
 
     def queue(self, record: Record) -> None:
         """A sensor message is kept back until its transforms have gone out, or the nodes could not answer it."""
