@@ -33,7 +33,7 @@ def main(task, trials, options):
     for trial in trials:
         answers, found = Answers(trial / task), set()
         for row in rows_of(trial, task, options):
-            stamp, localized = milliseconds(row.stamp_ns), row.status is Status.LOCALIZED
+            stamp, localized = milliseconds(row.stamp_ns), int(row.status is Status.LOCALIZED)
             times.append(row.ms)
             if stamp in answers.outside:
                 counts.update({"outside": 1, "outside accepted": localized})
@@ -41,7 +41,7 @@ def main(task, trials, options):
             if stamp not in answers.poses:
                 continue
             error = np.array(pose_error(row.T_map_base, answers.poses[stamp]))
-            near, far = (error <= RIGHT).all(), (error > WRONG).any()
+            near, far = int((error <= RIGHT).all()), int((error > WRONG).any())
             leg = answers.legs[bisect_right(answers.legs, stamp) - 1]
             found |= {leg} if localized and near else set()
             if task == "locate" or stamp - leg >= GRACE_MS:

@@ -48,14 +48,14 @@ def build_package(name: str, source: Path, prefix: Path, site_packages: Path) ->
 
 def cmake(*arguments: str | Path) -> None:
     """Quiet unless it fails."""
-    # The rclpy wheels put ROS, and CMake, into the prefix of the running Python.
-    environment = dict(os.environ)
+    # The rclpy wheels put ROS, and CMake, into the prefix of the running Python. colcon overrides sys.prefix.
+    environment, programs = dict(os.environ), Path(sys.executable).parent
     for variable, folder in (
-        ("AMENT_PREFIX_PATH", sys.prefix),
-        ("CMAKE_PREFIX_PATH", sys.prefix),
-        ("PATH", str(Path(sys.executable).parent)),
+        ("AMENT_PREFIX_PATH", programs.parent),
+        ("CMAKE_PREFIX_PATH", programs.parent),
+        ("PATH", programs),
     ):
-        environment[variable] = os.pathsep.join(filter(None, (environment.get(variable), folder)))
+        environment[variable] = os.pathsep.join(filter(None, (environment.get(variable), str(folder))))
     result = subprocess.run(["cmake", *arguments], env=environment, capture_output=True, text=True, check=False)
     if result.returncode:
         sys.exit(f"{result.stdout}{result.stderr}\nThe messages did not build. They need g++ and Python's headers.")
