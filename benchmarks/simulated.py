@@ -4,7 +4,6 @@ python benchmarks/simulated.py starts MAP.yaml... [--count 100]
 python benchmarks/simulated.py restocked [--hours 1]
 """
 
-import resource
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -122,9 +121,7 @@ def restocked(path, hours, seed):
         counts["not ok"] += number > 2 * sim.robot.rate and not belief.ok
         if belief.status is Status.LOCALIZED:
             worst = max(worst, separation(belief.hypotheses[0].T_map_base, step.T_map_base)[0])
-        if number % round(3600 * min(hours, 1) * sim.robot.rate) == 0:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(f"{step.travelled:.0f} m: {dict(counts)}, largest error {worst:.2f} m, peak memory {peak:.1f} MB")
+    print(f"{step.travelled:.0f} m: {dict(counts)}, largest error {worst:.2f} m")
 
 
 if __name__ == "__main__":

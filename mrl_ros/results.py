@@ -44,6 +44,7 @@ class Match:
     evidence: float  # log-likelihood of the frame at this pose, against a place that is not on the map
     fit: float  # share of the frame that the map explains
     conflict: float  # share of the frame that the map rules out
+    unmapped: float  # share of the frame that lies where the map knows nothing
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ def test_fusing_a_new_view_is_a_kalman_update():
     rng = np.random.default_rng(0)
     prior, noise = (root @ root.T for root in rng.normal(0, 0.1, (2, 6, 6)))
     error = rng.normal(0, 0.05, 6)
-    fused = Gaussian(np.eye(4), prior).fused(Match(moved(np.eye(4), error), noise, 0, 1, 0), novelty=1.0)
+    fused = Gaussian(np.eye(4), prior).fused(Match(moved(np.eye(4), error), noise, 0, 1, 0, 0), novelty=1.0)
     gain = prior @ np.linalg.inv(prior + noise)
     assert difference(fused.T, np.eye(4)) == pytest.approx(gain @ error)
     assert fused.covariance == pytest.approx(prior - gain @ prior)

@@ -9,6 +9,7 @@ from driving import Drive, is_near, is_right, scan_at, statuses
 
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import from_planar, inverse, to_planar
+from mrl_ros.grid import UNKNOWN
 from mrl_ros.localizer import Localizer
 from mrl_ros.maps.prepared import prepare_map
 from mrl_ros.matcher import Matcher
@@ -372,3 +373,22 @@ def test_a_blind_second_laser_does_not_hold_up_the_first(warehouse):
         drive.mcl.update(step.frames[1], step.T_odom_base)
         drive.mcl.add_matches(search_for(drive, step.frames[0], belief))
     assert is_right(drive.mcl.belief, step.T_map_base)
+
+
+def test_a_trip_off_the_map_does_not_end_at_a_look_alike():
+    drawing = Drawing(13, 8)
+    drawing.box(2, 3.9, 4, 0.2)
+    drawing.box(9.5, 3.9, 7, 0.2)
+    drawing.box(3, 6, 0.2, 4)
+    drawing.box(8, 6, 0.2, 4)
+    world = drawing.grid()
+    cells = world.cells.copy()
+    cells[110:] = UNKNOWN  # the mapping run saw only the first metre of the room behind the door
+    localizer, laser = Localizer(prepare_map(replace(world, cells=cells))), Laser(field_of_view=math.pi)
+    localizer.mcl.set_pose(from_planar(5, 1, math.pi / 2), None)
+    for index in range(110):
+        truth = from_planar(5, 1 + 0.05 * index, math.pi / 2)
+        frame = scan_at(world, truth, laser, index, stamp_ns=index * SECOND // 10)
+        belief = localizer.track(frame, from_planar(0.05 * index, 0, 0))
+        assert is_right(belief, truth, 0.3, 5)
+    assert belief.coasting

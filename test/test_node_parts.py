@@ -41,7 +41,7 @@ def test_results_cross_between_nodes_unchanged(count):
     belief = Belief(
         5, "laser", "abc", Status.AMBIGUOUS, 0.4, "why", hypotheses, frame.T_base_sensor, True, hint=search.hint
     )
-    matches = Matches(search, tuple(map(Match, poses, covariances, *rng.random((3, count)))))
+    matches = Matches(search, tuple(map(Match, poses, covariances, *rng.random((4, count)))))
     candidates = Candidates(search, poses)
 
     for sent, received in [

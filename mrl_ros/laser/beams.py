@@ -19,7 +19,8 @@ VIA_VOID = 5  # ends near a wall after crossing unknown space
 VIA_BLOB = 6  # passes through a small obstacle
 NEAR = 7  # ends near a wall
 PERSON = 8  # ends in free space and looks like a person
-SENSOR_OFF_MAP = 9
+UNMAPPED = 9  # ends in unknown space
+SENSOR_OFF_MAP = 10
 
 RANGE_NOISE = 0.006  # metres for each metre of range; mostly the error of the heading
 
@@ -58,6 +59,8 @@ def _tally(field: Field, scan: Scan, pose: Array, counts: Array) -> None:
         counts[VIA_BLOB] += blob
         if cell >= 0 and field.terrain.flat[cell] == OPEN:
             counts[PERSON if person else STRAY] += 1 - near
+        else:
+            counts[UNMAPPED] += 1 - near
     cell = cell_at(field, from_x, from_y)
     counts[SENSOR_OFF_MAP] = cell < 0 or field.terrain.flat[cell] >= VOID
 

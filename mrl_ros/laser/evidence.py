@@ -58,11 +58,11 @@ def features(scan: Scan, counts: Array, holds: Array) -> Array:
 
 
 @kernel
-def shares(scan: Scan, counts: Array) -> tuple[Array, Array]:
-    """Of the points that are not on people: the share that the map explains, and the share that it rules out."""
-    fits, conflicts = np.empty(len(counts)), np.empty(len(counts))
+def shares(scan: Scan, counts: Array) -> Array:
+    """Rows of the shares that the map explains, rules out and knows nothing of. People are left out of the count."""
+    rows = np.empty((len(counts), 3))
     for k in range(len(counts)):
         judged = max(len(scan.points) - counts[k, beams.PERSON], len(scan.points) / 3)
-        fits[k] = (counts[k, beams.NEAR] + counts[k, beams.SEEN_THROUGH] / 2) / judged
-        conflicts[k] = counts[k, beams.THROUGH_WALL] / judged
-    return fits, conflicts
+        rows[k, 0] = (counts[k, beams.NEAR] + counts[k, beams.SEEN_THROUGH] / 2) / judged
+        rows[k, 1], rows[k, 2] = counts[k, beams.THROUGH_WALL] / judged, counts[k, beams.UNMAPPED] / judged
+    return rows

@@ -65,13 +65,10 @@ class LaserView:
 
     def match(self, guesses: Transform, limit: int) -> list[Match]:
         poses, covariances, features, counts = self.measure(guesses, limit)
-        scores, (fits, conflicts) = evidence.evidence(features), evidence.shares(self.scan, counts)
+        scores, shares = evidence.evidence(features), evidence.shares(self.scan, counts).tolist()
         turn = self._layer.T_map_grid[:3, :3]
         covariances = spatial_covariance(turn @ covariances @ turn.T)
-        return [
-            Match(poses[k], covariances[k], float(scores[k]), float(fits[k]), float(conflicts[k]))
-            for k in np.argsort(-scores)
-        ]
+        return [Match(poses[k], covariances[k], float(scores[k]), *shares[k]) for k in np.argsort(-scores)]
 
     def measure(self, guesses: Transform, limit: int) -> tuple[Transform, Array, Array, Array]:
         """The refined poses, their covariances in the grid, the features of their evidence, and their tallies."""

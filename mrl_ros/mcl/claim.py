@@ -45,7 +45,7 @@ class Claim:
         """By its match with a frame, by what a search of the whole map found for that frame, and by the track's."""
         if tracked and tracked.evidence > own.evidence + self.trust.track_lead:
             return True
-        return contradicts(own) or any(outdoes(rival, own, self.trust.rival_lead) for rival in found)
+        return contradicts(own) or any(outdoes(rival, own, self.trust.rival_lead, excused=False) for rival in found)
 
     def supported(self, own: Match) -> bool:
         return own.fit >= self.trust.min_fit and own.conflict <= self.trust.max_conflict

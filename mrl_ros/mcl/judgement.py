@@ -2,6 +2,9 @@
 
 from mrl_ros.results import Match
 
+POOR_FIT = 0.7
+OFF_THE_MAP = 0.15  # share of a frame; less than this falls into the gaps of any map
+
 
 def plausible(match: Match) -> bool:
     return match.fit > 0.6 and match.conflict < 0.15
@@ -9,10 +12,17 @@ def plausible(match: Match) -> bool:
 
 def contradicts(match: Match, *, trusted: bool = True) -> bool:
     """Part of the frame is impossible at this pose. A frame that is merely unexplained, as in a crowd, is not."""
-    fit, evidence = (0.55, -8.0) if trusted else (0.7, 2.0)
-    return match.conflict > 0.1 and match.fit < fit and match.evidence < evidence
+    much = match.conflict > 0.18 and match.fit < POOR_FIT and match.evidence < -4
+    if trusted:
+        return much or (match.conflict > 0.1 and match.fit < 0.55 and match.evidence < -8)
+    return much or (match.conflict > 0.1 and _excused_fit(match) < POOR_FIT and match.evidence < 2)
 
 
-def outdoes(rival: Match, own: Match, lead: float) -> bool:
-    """Another place explains the frame well, and clearly more of it."""
-    return rival.evidence > max(own.evidence + lead, 0.0) and rival.fit > max(own.fit + 0.04, 0.7)
+def outdoes(rival: Match, own: Match, lead: float, *, excused: bool) -> bool:
+    """Another place explains the frame well, and clearly more of it. A pose may be `excused` what lies off the map."""
+    to_beat = (_excused_fit(own) if excused else own.fit) + 0.04
+    return rival.evidence > max(own.evidence + lead, 0.0) and rival.fit > max(to_beat, POOR_FIT)
+
+
+def _excused_fit(match: Match) -> float:
+    return match.fit + (match.unmapped if match.unmapped > OFF_THE_MAP else 0.0)

@@ -2,7 +2,7 @@
 
 from mrl_ros.mcl.findings import Findings
 from mrl_ros.mcl.history import Moment
-from mrl_ros.mcl.judgement import contradicts, outdoes
+from mrl_ros.mcl.judgement import POOR_FIT, contradicts, outdoes
 from mrl_ros.mcl.track import MIN_FIT, Track
 from mrl_ros.odds import elsewhere
 from mrl_ros.results import Match
@@ -27,7 +27,7 @@ SHAKEN_FRAMES = 6
 JOLT_JITTERS, LEAD_JITTERS = 3.0, 1.5
 FIRST_JITTER, JITTER_RATE = 3.0, 0.1
 
-POOR_FIT, SOME_CONFLICT = 0.7, 0.05
+SOME_CONFLICT = 0.05
 
 
 class Leader:
@@ -103,13 +103,14 @@ class Leader:
         near, unlisted = findings.near(self.track.pose), elsewhere(findings.matches)
         rivals = [match for match, here in zip(findings.matches, near, strict=True) if not here]
         lead = max(RIVAL_LEAD if self._trusted else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter)
-        strike = any(outdoes(rival, own, lead if rival.evidence > unlisted - LUCK else LUCKY_LEAD) for rival in rivals)
+        leads = {rival: lead if rival.evidence > unlisted - LUCK else LUCKY_LEAD for rival in rivals}
+        strike = any(outdoes(rival, own, leads[rival], excused=not self._shaken) for rival in rivals)
         self._outdone = _counted(self._outdone, strike, seconds)
         if own.evidence > max([unlisted, *(rival.evidence for rival in rivals)]) + PROOF:
             self._confidence = PROVEN_CONFIDENCE
 
 
 def _counted(count: float, strike: bool, seconds: float) -> float:
-    """Takes two to five frames to reach 1, or one after a long gap."""
+    """Takes two to five frames to reach 1, or one after a long gap. It falls half as fast."""
     step = 1.0 if seconds >= LONG_GAP else min(max(seconds / PATIENCE, 0.2), 0.5)
-    return count + step + 1e-9 if strike else max(0.0, count - step - 1e-6)
+    return count + step + 1e-9 if strike else max(0.0, count - step / 2 - 1e-6)

@@ -85,12 +85,13 @@ def matches_message(matches: Matches) -> msg.Matches:
         evidence=_flat([match.evidence for match in matches.matches]),
         fit=_flat([match.fit for match in matches.matches]),
         conflict=_flat([match.conflict for match in matches.matches]),
+        unmapped=_flat([match.unmapped for match in matches.matches]),
     )
 
 
 def matches_from(message: msg.Matches) -> Matches:
     poses, covariances = _square(message.poses, 4), _square(message.covariances, 6)
-    matches = map(Match, poses, covariances, message.evidence, message.fit, message.conflict)
+    matches = map(Match, poses, covariances, message.evidence, message.fit, message.conflict, message.unmapped)
     return Matches(_search_from(message.search), tuple(matches))
 
 

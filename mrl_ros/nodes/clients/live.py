@@ -84,9 +84,7 @@ class _LockStep:
 
     def give_pose(self, T_map_base: Transform, map_frame: str) -> None:
         """As a person would, and before the first frame."""
-        message = PoseWithCovarianceStamped(
-            header=header(1, map_frame)
-        )  # unstamped, 0, 0, 0 would be a default
+        message = PoseWithCovarianceStamped(header=header(1, map_frame))  # unstamped, 0, 0, 0 would be a default
         message.pose.pose = pose_message(T_map_base)
         publisher = self._client.node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
         self._await(publisher.get_subscription_count, ANSWER_LIMIT)
