@@ -83,9 +83,9 @@ class Leader:
         jolt = own.fit < last.fit - JOLT_FIT and drop > too_much
         if not self._shaken:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
-        if jolt:
+        if jolt or self.track.leapt:
             self._jolt, self._shaken = now.number, SHAKEN_FRAMES
-            if own.fit < POOR_FIT:  # it may slide onto something that fits, and has to stand out anew
+            if own.fit < POOR_FIT or self.track.leapt:  # it may have slid onto a look-alike: it has to stand out anew
                 self._confidence = min(self._confidence, SHAKEN_CONFIDENCE)
         elif unaided:
             self._jolt = None

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mrl_ros.geometry import Array, stack_from_planar, to_planar
+from mrl_ros.geometry import Array, separation, stack_from_planar, to_planar
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.mcl.particles import Particles
 from mrl_ros.results import Match
@@ -14,6 +14,7 @@ SEEDS = 7  # the particles that are matched, beside the pose that odometry gives
 GATE = 12.0  # a squared Mahalanobis distance that only a slip of the odometry explains
 MIN_FIT = 0.3  # a frame that fits less does not move the pose
 MIN_FIT_AFTER_SLIP = 0.5
+LEAP_METRES, LEAP_RADIANS = 0.35, 0.25
 MEMORY = 64  # frames whose matches are kept, to be compared with late search results
 
 
@@ -22,6 +23,7 @@ class Track:
         self.pose = pose
         self.match: Match | None = None  # at the last frame, if that was usable
         self.corrected = False  # whether that match moved the pose
+        self.leapt = False  # and moved it so far that it may now be at another place
         self.matches: dict[int, Match] = {}  # by frame number
         self._rng = rng
         self._particles: Particles | None = None  # most hypotheses do not live to need any
@@ -36,6 +38,7 @@ class Track:
         return self._particles.poses if self._particles else to_planar(self.pose.T)[None]
 
     def follow(self, motion: Gaussian, view: View, number: int, novelty: float) -> None:
+        self.leapt = False
         if view.problem:
             self.pose, self.match, self.corrected, self._particles = self.pose.then(motion), None, False, None
             return
@@ -49,6 +52,8 @@ class Track:
         match, surprise = max(options, key=lambda option: option[0].evidence + _log_prior(option[1]))
         self.note(number, match, corrected=match.fit >= (MIN_FIT if surprise < GATE else MIN_FIT_AFTER_SLIP))
         if self.corrected:
+            metres, radians = separation(self.pose.T, match.T_map_base)
+            self.leapt = surprise >= GATE and (metres > LEAP_METRES or radians > LEAP_RADIANS)
             self.pose = (self.pose if surprise < GATE else self.pose.widened_towards(match)).fused(match, novelty)
             particles.resample(likelihood, self.pose)
         else:
