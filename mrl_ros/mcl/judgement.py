@@ -2,7 +2,7 @@
 
 from mrl_ros.results import Match
 
-POOR_FIT = 0.7
+POOR_FIT, GOOD_FIT = 0.7, 0.8
 OFF_THE_MAP = 0.15  # share of a frame; less than this falls into the gaps of any map
 
 
@@ -15,14 +15,17 @@ def contradicts(match: Match, *, trusted: bool = True) -> bool:
     much = match.conflict > 0.18 and match.fit < POOR_FIT and match.evidence < -4
     if trusted:
         return much or (match.conflict > 0.1 and match.fit < 0.55 and match.evidence < -8)
-    return much or (match.conflict > 0.1 and _excused_fit(match) < POOR_FIT and match.evidence < 2)
+    return much or (match.conflict > 0.1 and excused_fit(match) < POOR_FIT and match.evidence < 2)
 
 
 def outdoes(rival: Match, own: Match, lead: float, *, excused: bool) -> bool:
     """Another place explains the frame well, and clearly more of it. A pose may be `excused` what lies off the map."""
-    to_beat = (_excused_fit(own) if excused else own.fit) + 0.04
+    if excused and own.unmapped > OFF_THE_MAP and excused_fit(own) > GOOD_FIT:
+        return False  # what is on the map fits, and the rest says nothing
+    to_beat = (excused_fit(own) if excused else own.fit) + 0.04
     return rival.evidence > max(own.evidence + lead, 0.0) and rival.fit > max(to_beat, POOR_FIT)
 
 
-def _excused_fit(match: Match) -> float:
+def excused_fit(match: Match) -> float:
+    """The fit, if what lies off the map is not held against the pose."""
     return match.fit + (match.unmapped if match.unmapped > OFF_THE_MAP else 0.0)

@@ -2,7 +2,7 @@
 
 from mrl_ros.mcl.findings import Findings
 from mrl_ros.mcl.history import Moment
-from mrl_ros.mcl.judgement import POOR_FIT, contradicts, outdoes
+from mrl_ros.mcl.judgement import POOR_FIT, contradicts, excused_fit, outdoes
 from mrl_ros.mcl.track import MIN_FIT, Track
 from mrl_ros.odds import elsewhere
 from mrl_ros.results import Match
@@ -80,7 +80,7 @@ class Leader:
         last = self._last.get(now.frame_id, own)
         self._last[now.frame_id] = own
         drop, too_much = last.evidence - own.evidence, max(JOLT_EVIDENCE, JOLT_JITTERS * self._jitter)
-        jolt = own.fit < last.fit - JOLT_FIT and drop > too_much
+        jolt = excused_fit(own) < last.fit - JOLT_FIT and drop > too_much
         if not self._shaken:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
         if jolt or self.track.leapt:

@@ -9,7 +9,7 @@ from mrl_ros.results import Hint
 FIRST_LOOKS = 5  # every frame is searched this often after something has changed
 UNSURE_SECONDS, UNSURE_NOVELTY = 0.5, 0.15  # and then at least this often, in time and in motion
 SUSPICIOUS_SECONDS = 0.3
-FRAMES_PER_CHECK = 10  # a slow sensor does not spend its time on checks
+FRAMES_PER_CHECK, FRAMES_PER_UNPROVEN_CHECK = 10, 3  # a slow sensor does not spend its time on checks
 ANSWER_SECONDS = 1.0
 
 
@@ -47,5 +47,5 @@ class Schedule:
         if leader.jolted or leader.doubt > 0 or (leader.suspicious and seconds >= SUSPICIOUS_SECONDS):
             return True
         if not leader.proven:
-            return seconds >= UNSURE_SECONDS
+            return seconds >= UNSURE_SECONDS and frames >= FRAMES_PER_UNPROVEN_CHECK
         return seconds >= check_period and frames >= FRAMES_PER_CHECK
