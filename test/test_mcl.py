@@ -394,12 +394,13 @@ def test_a_trip_off_the_map_does_not_end_at_a_look_alike():
     assert belief.coasting
 
 
-def test_a_kidnapping_is_noticed_when_the_track_can_leap_onto_a_near_twin():
+@pytest.mark.parametrize(("width", "shift"), [(1.2, 0.1), (0.35, 0.4)])
+def test_a_kidnapping_is_noticed_when_the_track_can_leap_onto_a_near_twin(width, shift):
     drawing = Drawing(8, 5)
-    drawing.box(0.15, 3.5, 0.3, 1.2)
+    drawing.box(0.15, 3.5, 0.3, width)
     drive = Drive(drawing.grid(), from_planar(3, 2, 0.3), parked=True)
     drive.mcl.set_pose(drive.sim.T_map_base, None)
     drive.run(1)
-    drive.sim.kidnap(from_planar(5, 3, 0.3 + math.pi) @ from_planar(0.1, 0, 0.3))
+    drive.sim.kidnap(from_planar(5, 3, 0.3 + math.pi) @ from_planar(shift, 0, 0.3))
     results = drive.run(1)
     assert never_wrong(results) and is_right(*results[-1])

@@ -36,6 +36,7 @@ class Leader:
         self._jolt: int | None = None  # the frame that gave one, until a search has looked into it
         self._confidence = min(confidence, PROVEN_CONFIDENCE)
         self._last: dict[str, Match] = {}  # by sensor frame
+        self._leapt = False  # since the last search
         self._shaken = 0
         self._jitter = FIRST_JITTER
         self._contradicted = 0.0
@@ -85,6 +86,7 @@ class Leader:
             self._jitter += JITTER_RATE * (min(abs(drop), too_much) - self._jitter)
         if jolt or self.track.leapt:
             self._jolt, self._shaken = now.number, SHAKEN_FRAMES
+            self._leapt |= self.track.leapt
             if own.fit < POOR_FIT or self.track.leapt:  # it may have slid onto a look-alike: it has to stand out anew
                 self._confidence = min(self._confidence, SHAKEN_CONFIDENCE)
         elif unaided:
@@ -106,6 +108,11 @@ class Leader:
         leads = {rival: lead if rival.evidence > unlisted - LUCK else LUCKY_LEAD for rival in rivals}
         strike = any(outdoes(rival, own, leads[rival], excused=not self._shaken) for rival in rivals)
         self._outdone = _counted(self._outdone, strike, seconds)
+        # A track that moved itself to another place has no better claim to it than the search's places have.
+        as_good = max(own.evidence - RIVAL_LEAD_WHEN_UNSURE, unlisted + LUCK)
+        if self._leapt and any(rival.evidence > as_good for rival in rivals):
+            self._outdone = 1.0
+        self._leapt = False
         if own.evidence > max([unlisted, *(rival.evidence for rival in rivals)]) + PROOF:
             self._confidence = PROVEN_CONFIDENCE
 
