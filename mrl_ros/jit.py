@@ -1,5 +1,6 @@
 """How the hot loops are compiled: on first use, cached on disk, and free of the GIL."""
 
+import re
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +11,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_IMPORT = re.compile(r"^from mrl_ros\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _OPTIONS = {
     "cache": True,
     "nogil": True,
@@ -31,9 +33,9 @@ def leaf(function: Function) -> Function:
 
 def _compiled(function: Function, **more: bool) -> Function:
     # numba notices a change only in a kernel's own file, so it would keep stale copies of the kernels that it calls.
-    folder = Path(function.__code__.co_filename).parent
+    file = Path(function.__code__.co_filename)
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(folder)))
+    numba.config.CACHE_DIR = str(Path(chosen or file.parent / "__pycache__", _digest(file)))
     try:
         return cast(Function, numba.njit(**_OPTIONS, **more)(function))
     finally:
@@ -41,5 +43,20 @@ def _compiled(function: Function, **more: bool) -> Function:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(folder.glob('*.py')))):08x}"
+def _digest(file: Path) -> str:
+    """Of a file, and of all that it imports from the packages below this one."""
+    files = [file]
+    for each in files:
+        files += [other for other in _imported(each) if other not in files]
+    return f"{zlib.crc32(b''.join(each.read_bytes() for each in files)):08x}"
+
+
+@cache
+def _imported(file: Path) -> list[Path]:
+    root = Path(__file__).parent
+    named = [
+        root.joinpath(*module.split("."), name).with_suffix(".py")
+        for module, names in _IMPORT.findall(file.read_text(encoding="utf-8"))
+        for name in ("", *re.findall(r"\w+", names))
+    ]
+    return [each for each in named if each.parent != root and each.is_file()]
