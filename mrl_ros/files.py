@@ -18,6 +18,12 @@ def expanded(path: str | Path) -> Path:
     return Path(path).expanduser() if str(path).startswith("~/") else Path(path)
 
 
+def cache_folder() -> Path:
+    if chosen := os.environ.get("MRL_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrl_ros"
+
+
 def read_lines(path: Path) -> list[str]:
     try:
         return path.read_text(encoding="utf-8-sig").splitlines()

@@ -38,6 +38,13 @@ def stack_from_planar(poses: Array) -> Transform:
     return T
 
 
+def stack_like(T: Transform, poses: Array) -> Transform:
+    """Rows of x, y and yaw, at the height and tilt of `T`."""
+    level = T.copy()
+    level[:2, 3] = 0.0
+    return stack_from_planar(poses - (0.0, 0.0, math.atan2(T[1, 0], T[0, 0]))) @ level
+
+
 def from_row(row: Sequence[float] | Array) -> Transform:
     """From x y z qx qy qz qw."""
     x, y, z, qx, qy, qz, qw = row

@@ -11,7 +11,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_IMPORT = re.compile(r"^from mrl_ros\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^ *from mrl_ros\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _OPTIONS = {
     "cache": True,
     "nogil": True,
@@ -35,7 +35,7 @@ def _compiled(function: Function, **more: bool) -> Function:
     # numba notices a change only in a kernel's own file, so it would keep stale copies of the kernels that it calls.
     file = Path(function.__code__.co_filename)
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or file.parent / "__pycache__", _digest(file)))
+    numba.config.CACHE_DIR = str(Path(chosen or file.parent / "__pycache__", source_digest(file)))
     try:
         return cast(Function, numba.njit(**_OPTIONS, **more)(function))
     finally:
@@ -43,7 +43,7 @@ def _compiled(function: Function, **more: bool) -> Function:
 
 
 @cache
-def _digest(file: Path) -> str:
+def source_digest(file: Path) -> str:
     """Of a file, and of all that it imports from the packages below this one."""
     files = [file]
     for each in files:

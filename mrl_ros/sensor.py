@@ -1,7 +1,7 @@
 """What a sensor supplies, so that the stages need to know no sensor."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform
@@ -34,8 +34,6 @@ class View(Protocol):
 
 class Layer(Protocol):
     """A map as prepared for one kind of sensor."""
-
-    VERSION: ClassVar[int]  # of the prepared arrays
 
     @staticmethod
     def prepare(stored: StoredLayer) -> Mapping[str, Array]:

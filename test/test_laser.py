@@ -127,7 +127,7 @@ def test_a_blank_map_is_lost(warehouse, value):
 
 
 def test_the_vector_search_equals_plain_numpy(site):
-    places, rng = site.layers["laser"].places, np.random.default_rng(0)
+    places, rng = site.layer("laser").places, np.random.default_rng(0)
     bearings = rng.choice(BEARINGS, 32, replace=False)
     codes = np.array([range_code(metres) for metres in rng.uniform(0.5, 8, 32)], np.uint8)
     scores, headings = _compare(places, bearings, codes, 0.0, 0.0, math.inf)
@@ -143,7 +143,7 @@ def test_the_change_layer_shows_what_came_and_what_went():
     mapped.box(2.1, 4, 0.2, 2)
     world.box(8.1, 4, 0.2, 2)
     grid, truth = mapped.grid(), from_planar(5, 4, 0)
-    changes = ChangeLayer(prepare_map(grid).layers["laser"], grid)
+    changes = ChangeLayer(prepare_map(grid).layer("laser"), grid)
     for seed in range(10):
         changes.add(scan_at(world.grid(), truth, seed=seed), truth)
     layer = changes.grid()
@@ -159,7 +159,7 @@ def test_ambiguity_is_high_in_a_symmetric_room_and_low_once_it_is_furnished():
     furnished.box(1, 0.5, 2, 1)
     furnished.box(5.7, 1, 0.6, 0.8)
     bare, telling = (
-        ambiguity(prepare_map(grid).layers["laser"], grid).cells for grid in (room(6, 4), furnished.grid())
+        ambiguity(prepare_map(grid).layer("laser"), grid).cells for grid in (room(6, 4), furnished.grid())
     )
     assert np.median(bare[bare >= 0]) >= 40
     assert np.median(telling[telling >= 0]) < 5

@@ -48,7 +48,7 @@ def info(map_path: Path, output: Path | None, range_max: float, field_of_view: f
     with unwinding_on_sigterm(), replacing(output) as picture:
         _print_facts(grid)
         with busy("Searching the map with simulated scans"):
-            doubt = ambiguity(prepare_map(grid).layers["laser"], grid, range_max, math.radians(field_of_view))
+            doubt = ambiguity(prepare_map(grid).layer("laser"), grid, range_max, math.radians(field_of_view))
         levels = on_floor(grid, doubt)
         picture.write_bytes(ambiguity_picture(grid, levels))
     click.echo(f"{'one scan':12}{_shares(levels)} (range {range_max:g} m, field of view {field_of_view:g} degrees)")

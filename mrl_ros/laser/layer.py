@@ -8,7 +8,6 @@ import numpy as np
 
 from mrl_ros.frames import Frame, LaserFrame
 from mrl_ros.geometry import Array, Transform, from_planar, inverse, spatial_covariance, stack_from_planar, to_planar
-from mrl_ros.grid import Grid
 from mrl_ros.laser import beams, evidence, matching, odometry
 from mrl_ros.laser.field import Field
 from mrl_ros.laser.places import Places, build_places
@@ -16,34 +15,30 @@ from mrl_ros.laser.scan import problem_of, scan_from, thin
 from mrl_ros.laser.search import search
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
+from mrl_ros.stored import StoredLayer, grid_of
 
 LIKELIHOOD_POINTS = 24
 LIKELIHOOD_GAIN = 15.0  # the log-likelihood of all points on walls, against none
 
 
 class LaserLayer:
-    VERSION = 1  # of the arrays in the cache
-
-    def __init__(self, grid: Grid, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, stored: StoredLayer, prepared: Mapping[str, Array]) -> None:
+        grid, arrays = grid_of(stored), prepared
         self.field = Field(arrays["terrain"], arrays["distance"], arrays["nearest"], arrays["surfels"], grid.resolution)
         self.places = Places(arrays["positions"], arrays["ranges"])
         self.T_map_grid, self.T_grid_map = grid.T_map_grid, inverse(grid.T_map_grid)
-        self._last_view: LaserView | None = None
 
     @staticmethod
-    def build(grid: Grid) -> dict[str, Array]:
+    def prepare(stored: StoredLayer) -> dict[str, Array]:
         from mrl_ros.laser.surfaces import build_field  # scipy is slow to import, and a cached map needs none
 
-        field = build_field(grid)
+        field = build_field(grid_of(stored))
         parts = field._asdict() | build_places(field)._asdict()
         return {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
 
     def view(self, frame: Frame) -> "LaserView":
         assert isinstance(frame, LaserFrame)
-        view = self._last_view
-        if view is None or view.frame is not frame:  # offline, three stages in a row ask for the same one
-            view = self._last_view = LaserView(self, frame)
-        return view
+        return LaserView(self, frame)
 
     def sample_frame(self) -> LaserFrame:
         return LaserFrame(0, "sample", np.eye(4), np.linspace(-1.5, 1.5, 90), np.full(90, 2.0))
@@ -70,6 +65,9 @@ class LaserView:
         covariances = spatial_covariance(turn @ covariances @ turn.T)
         return [Match(poses[k], covariances[k], float(scores[k]), *shares[k]) for k in np.argsort(-scores)]
 
+    def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        return self.match(guesses, len(guesses))
+
     def measure(self, guesses: Transform, limit: int) -> tuple[Transform, Array, Array, Array]:
         """The refined poses, their covariances in the grid, the features of their evidence, and their tallies."""
         layer, scan = self._layer, self.scan
@@ -78,7 +76,7 @@ class LaserView:
         counts = beams.tally(layer.field, scan, poses)
         return layer.T_map_grid @ stack_from_planar(poses), covariances, evidence.features(scan, counts, holds), counts
 
-    def log_likelihood(self, particles: Array) -> Array:
+    def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
         T = self._layer.T_grid_map
         poses, scores = particles @ T[:3, :3].T + to_planar(T), np.empty(len(particles))
         beams.nearness(self._layer.field, thin(self.scan.points, LIKELIHOOD_POINTS, people=False), poses, scores)

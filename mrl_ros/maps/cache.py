@@ -1,72 +1,79 @@
 """Prepared maps on disk, so that a second start is quick and several processes share one copy in memory."""
 
-import json
+import fcntl
 import os
 import shutil
-import tempfile
-import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-
 from mrl_ros.errors import InputError
-from mrl_ros.geometry import Array
+from mrl_ros.files import cache_folder
+from mrl_ros.maps.folder import read_folder, write_map
+from mrl_ros.stored import StoredMap
 
 MAX_BYTES = 4 * 2**30
-CHECKSUMS = "checksums.json"
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("MRL_CACHE"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrl_ros"
-
-
-def load(name: str, *, verify: bool) -> dict[str, Array] | None:
-    """The memory-mapped arrays of an entry, or None if it is missing or damaged."""
-    entry = cache_folder() / "maps" / name
+def load(name: str) -> StoredMap | None:
+    """None if the entry is missing or damaged."""
+    entry = _entry(name)
     try:
-        checksums = json.loads((entry / CHECKSUMS).read_bytes())
-        if verify and checksums != _checksums(entry):
-            return None
-        arrays = {key: np.asarray(np.load(entry / f"{key}.npy", mmap_mode="r")) for key in checksums}
-    except (OSError, ValueError):
+        found = read_folder(entry)
+    except InputError:
         return None
-    if os.access(entry, os.W_OK):
+    with suppress(OSError):
         os.utime(entry)
-    return arrays
+    return found
 
 
-def store(name: str, arrays: Mapping[str, Array]) -> None:
-    """The entry appears whole or not at all, and the longest unused ones make room for it."""
-    entry = cache_folder() / "maps" / name
+def cached(name: str, make: Callable[[], StoredMap]) -> StoredMap:
+    """Of several threads or processes that need an entry, one makes it. The longest unused entries make room."""
+    if found := load(name):
+        return found
+    entry = _entry(name)
+    with _locked(entry):
+        if found := load(name):
+            return found
+        made = make()
+        try:
+            _make_room(entry, sum(array.nbytes for layer in made.layers.values() for array in layer.arrays.values()))
+            write_map(entry, made)
+        except InputError as error:
+            raise _unwritable(error.__cause__ or error) from error
+        return read_folder(entry)
+
+
+def _entry(name: str) -> Path:
+    return cache_folder() / "maps" / name
+
+
+@contextmanager
+def _locked(entry: Path) -> Iterator[None]:
     try:
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        _make_room(entry.parent, sum(array.nbytes for array in arrays.values()))
-        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-            draft = Path(scratch) / name
-            draft.mkdir()
-            for key, array in arrays.items():
-                np.save(draft / key, np.ascontiguousarray(array))
-            (draft / CHECKSUMS).write_text(json.dumps(_checksums(draft)))
-            if load(name, verify=True) is None:
-                shutil.rmtree(entry, ignore_errors=True)
-                draft.rename(entry)
+        entry.mkdir(parents=True, exist_ok=True)
+        handle = os.open(entry, os.O_RDONLY)
     except OSError as error:
-        if load(name, verify=True) is None:  # else another process was quicker
-            raise InputError(
-                f"Cannot write the prepared map to {entry.parent}: {error.strerror or error}. "
-                "Make room there, or set MRL_CACHE to another folder."
-            ) from error
+        raise _unwritable(error) from error
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
-def _checksums(entry: Path) -> dict[str, int]:
-    return {file.stem: zlib.crc32(np.memmap(file, mode="r").data) for file in sorted(entry.glob("*.npy"))}
+def _unwritable(error: BaseException) -> InputError:
+    return InputError(
+        f"Cannot write the prepared map to {cache_folder()}: {getattr(error, 'strerror', None) or error}. "
+        "Make room there, or set MRL_CACHE to another folder."
+    )
 
 
-def _make_room(folder: Path, needed: int) -> None:
-    for entry in sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime):
-        needed += sum(file.stat().st_size for file in entry.rglob("*.npy"))
-        if needed > MAX_BYTES:
-            shutil.rmtree(entry, ignore_errors=True)
+def _make_room(new: Path, needed: int) -> None:
+    """Entries of the same map stay, however large: the nodes are about to open them."""
+    same_map = new.name.partition("-")[0]
+    with suppress(OSError):  # another process is making room too
+        for entry in sorted(new.parent.iterdir(), key=lambda entry: -entry.stat().st_mtime):
+            needed += sum(file.stat().st_size for file in entry.rglob("*.npy"))
+            if needed > MAX_BYTES and not entry.name.startswith(same_map):
+                shutil.rmtree(entry, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Reads a Nav2 map, a YAML file and its image, to the cells that Nav2's map server (Jazzy and later) gives."""
+"""A Nav2 map: a YAML file and its image. It is read to the cells that Nav2's map server (Jazzy and later) gives."""
 
 import math
 import os
@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
+import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mrl_ros.errors import InputError
-from mrl_ros.files import expanded, read_yaml
+from mrl_ros.files import expanded, read_yaml, replacing
 from mrl_ros.geometry import Array
 from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
 
@@ -64,6 +65,16 @@ def read_grid(path: str | Path) -> Grid:
         if 0 < np.count_nonzero(suspect) < np.count_nonzero(free):  # a floor drawn all in that grey is a floor
             unexplored = suspect
     return Grid(cells, metadata.resolution, metadata.origin, unexplored)
+
+
+def write_grid(path: Path, grid: Grid) -> None:
+    """A YAML file, and a PGM image of the same name."""
+    greys = np.where(grid.cells == OCCUPIED, 0, np.where(grid.free(), 254, UNKNOWN_GREY)).astype(np.uint8)
+    layout = {"image": path.with_suffix(".pgm").name, "resolution": grid.resolution, "origin": list(grid.origin)}
+    fields = Metadata(**layout, negate=0, occupied_thresh=0.65, free_thresh=0.196).model_dump(mode="json")
+    with replacing(path) as text, replacing(path.with_suffix(".pgm")) as image:
+        Image.fromarray(greys[::-1]).save(image)
+        text.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None))
 
 
 def image_path(path: str | Path) -> Path:

@@ -50,6 +50,10 @@ class Mcl:
         """From `relocalize` until its outcome is known."""
         return self._standing.schedule.awaited
 
+    def with_motion(self, frame: Frame) -> Frame:
+        """For de-skewing, a frame that comes with no velocity gets the one that the last frames showed."""
+        return frame if frame.twist is not None else replace(frame, twist=self._odometer.twist)
+
     def update(self, frame: Frame, T_odom_base: Transform | None) -> Belief:
         """Tracks one frame. Without odometry, the motion is taken from the frames."""
         if self._history.goes_back(frame):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrl_ros.frames import SECOND, Frame
-from mrl_ros.geometry import Transform, difference, inverse, moved, separation
+from mrl_ros.geometry import Array, Transform, difference, inverse, moved, separation
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.sensor import View
 
@@ -57,6 +57,11 @@ class Odometer:
     @property
     def T_odom_base(self) -> Transform:
         return self.T_path_base if self._T_odom_base is None else self._T_odom_base
+
+    @property
+    def twist(self) -> Array | None:
+        """As the frames show it, on a robot without odometry."""
+        return self._velocity.copy() if self._velocity.any() else None
 
     def advance(self, frame: Frame, view: View, T_odom_base: Transform | None) -> Gaussian:
         seconds = 0.0 if self._stamp_ns is None else (frame.stamp_ns - self._stamp_ns) / SECOND

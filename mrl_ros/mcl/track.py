@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mrl_ros.geometry import Array, separation, stack_from_planar, to_planar
+from mrl_ros.geometry import Array, separation, stack_like, to_planar
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.mcl.particles import Particles
 from mrl_ros.results import Match
@@ -45,10 +45,10 @@ class Track:
         particles = self._particles = self._particles or Particles(self.pose, self._rng)
         self.pose = self.pose.then(motion)
         particles.move(motion)
-        likelihood = view.log_likelihood(particles.poses)
-        seeds = stack_from_planar(particles.poses[np.argpartition(-likelihood, SEEDS)[: SEEDS + 1]])
+        likelihood = view.log_likelihood(particles.poses, self.pose.T)
+        seeds = stack_like(self.pose.T, particles.poses[np.argpartition(-likelihood, SEEDS)[: SEEDS + 1]])
         seeds[-1] = self.pose.T
-        options = [(match, self.pose.surprise(match)) for match in view.match(seeds[::-1], SEEDS + 1)]
+        options = [(match, self.pose.surprise(match)) for match in view.track(seeds[::-1], self.pose.covariance)]
         match, surprise = max(options, key=lambda option: option[0].evidence + _log_prior(option[1]))
         self.note(number, match, corrected=match.fit >= (MIN_FIT if surprise < GATE else MIN_FIT_AFTER_SLIP))
         if self.corrected:

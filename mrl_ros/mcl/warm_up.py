@@ -1,4 +1,6 @@
-"""Compiles the kernels, or loads them from disk, so that the first frame need not."""
+"""Prepares the layers and compiles the kernels, or loads them from disk, so that the first frame need not."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -7,13 +9,16 @@ from mrl_ros.mcl.motion import odometry_motion
 from mrl_ros.mcl.particles import Particles
 
 
-def warm_up(site: Map) -> None:
+def warm_up(site: Map, sensors: Iterable[str] | None = None) -> None:
     still = odometry_motion(np.eye(4))
     still.same_places(still.T[None])
     particles = Particles(still, np.random.default_rng(0))
     particles.move(still)
-    for layer in site.layers.values():
+    for sensor in site.sensors if sensors is None else sensors:
+        layer = site.layer(sensor)
         view = layer.view(layer.sample_frame())
-        view.match(view.search(None)[:1], 1)
+        if len(found := view.search(None)):
+            view.match(found[:1], 1)
+        view.track(found[:1] if len(found) else still.T[None], still.covariance)
         view.motion_since(view, still.T)
-        particles.resample(view.log_likelihood(particles.poses), still)
+        particles.resample(view.log_likelihood(particles.poses, still.T), still)

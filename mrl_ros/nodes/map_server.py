@@ -1,16 +1,22 @@
 """Loads and switches maps, and publishes them for Nav2 and RViz."""
 
+from array import array
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.srv import GetMap
 from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
 
 from mrl_ros.errors import InputError
-from mrl_ros.grid import Grid
-from mrl_ros.maps.nav2 import MapImageError, MapMetadataError, MissingMapError, read_grid
+from mrl_ros.geometry import Array
+from mrl_ros.maps.nav2 import MapImageError, MapMetadataError, MissingMapError
+from mrl_ros.maps.prepared import Map
+from mrl_ros.maps.sources import read_map
 from mrl_ros.messages.basics import Message
 from mrl_ros.nodes.announcer import FROM_FILES, Announcer
 from mrl_ros.nodes.convert import grid_message
@@ -30,17 +36,18 @@ class MapServer:
     """Reads its file when made, and publishes while active. A file that does not load leaves the last map in place."""
 
     def __init__(
-        self, wiring: Wiring, parameters: Parameters[Any], on_publish: Callable[[Grid], None] = lambda _: None
+        self, wiring: Wiring, parameters: Parameters[Any], on_publish: Callable[[Map], None] = lambda _: None
     ) -> None:
         self._wiring, self._on_publish = wiring, on_publish
         self._parameters = parameters
         self._settings: MapServerSettings = parameters.settings
         self._active = False
-        self.grid: Grid | None = None
+        self.site: Map | None = None
         if self._settings.yaml_filename:
             self._load(self._settings.yaml_filename)
 
         self._publisher = wiring.publisher(OccupancyGrid, self._settings.topic_name, LATCHED)
+        self._points = wiring.publisher(PointCloud2, "mrl/map_points", LATCHED)
         wiring.serve(GetMap, "~/map", self._get_map)
         with suppress(ModuleNotFoundError):
             from nav2_msgs.srv import LoadMap
@@ -56,20 +63,30 @@ class MapServer:
         self._active = False
 
     def _load(self, path: str) -> None:
-        self.grid = read_grid(path)
-        FROM_FILES.add(self.grid)
-        rows, columns = self.grid.cells.shape
-        self._wiring.log.info(f"Loaded {path}: {columns} x {rows} cells of {self.grid.resolution:g} m.")
+        site = Map(read_map(path))
+        size = (
+            f"{site.grid.cells.shape[1]} x {site.grid.cells.shape[0]} cells of {site.grid.resolution:g} m"
+            if site.grid
+            else "no grid"
+        )
+        self._wiring.log.info(f"Loaded {path}: {size}, for a {' or '.join(site.sensors)}.")
+        FROM_FILES.add(site)
+        self.site = site
 
     def _message(self) -> OccupancyGrid:
-        if self.grid is None or not self._active:
+        if self.site is None or self.site.grid is None or not self._active:
             return OccupancyGrid()
-        return grid_message(self.grid, self._wiring.now(), self._settings.frame_id)
+        return grid_message(self.site.grid, self._wiring.now(), self._settings.frame_id)
 
     def _publish(self) -> None:
-        if self.grid is not None and self._active:
-            self._on_publish(self.grid)
+        if self.site is None or not self._active:
+            return
+        self._on_publish(self.site)
+        if self.site.grid:
             self._publisher.publish(self._message())
+        self._points.publish(
+            _cloud_message(self.site.points(), Header(stamp=self._wiring.now(), frame_id=self._settings.frame_id))
+        )
 
     def _on_settings(self, settings: MapServerSettings) -> None:
         if settings.topic_name != self._settings.topic_name:
@@ -97,6 +114,12 @@ class MapServer:
         return response
 
 
+def _cloud_message(points: Array, header: Header) -> PointCloud2:
+    fields = [PointField(name=axis, offset=4 * k, datatype=PointField.FLOAT32, count=1) for k, axis in enumerate("xyz")]
+    layout = {"height": 1, "width": len(points), "point_step": 12, "row_step": 12 * len(points), "is_dense": True}
+    return PointCloud2(header=header, fields=fields, data=array("B", points.astype(np.float32).tobytes()), **layout)
+
+
 class MapServerNode(Node):
     def __init__(self) -> None:
         super().__init__("map_server")
@@ -105,8 +128,8 @@ class MapServerNode(Node):
         parameters = Parameters(self, MapServerSettings, given)
         announcer = Announcer(wiring)
         server = MapServer(wiring, parameters, announcer.offer)
-        if server.grid is None:
+        if server.site is None:
             announcer.follow(parameters.settings.topic_name, wiring)
         else:
-            announcer.offer(server.grid, essential=True)
+            announcer.offer(server.site, essential=True)
         server.activate()

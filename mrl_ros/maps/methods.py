@@ -1,0 +1,25 @@
+"""Which sensor can use which kind of stored layer, and through which class. Each is imported when first needed."""
+
+from typing import NamedTuple
+
+from mrl_ros.frames import CameraFrame, LaserFrame, LidarFrame
+from mrl_ros.stored import CLOUD, GRID, VISUAL
+
+LAYER_VERSIONS = {GRID: 1, CLOUD: 1, VISUAL: 1}  # the newest that can be read, of every known kind
+FLOOR_PLAN = "mrl_ros.lidar.floor_plan:floor_plan"
+
+
+class Method(NamedTuple):
+    sensor: str
+    kind: str
+    layer: str  # a class that meets sensor.Layer
+    stand_in: bool = False  # used only by a robot that has none of the sensors that the map was made for
+
+
+# A sensor takes the first that the map has the layer for.
+METHODS = (
+    Method(LaserFrame.sensor, GRID, "mrl_ros.laser.layer:LaserLayer"),
+    Method(LidarFrame.sensor, CLOUD, "mrl_ros.lidar.layer:LidarLayer"),
+    Method(CameraFrame.sensor, VISUAL, "mrl_ros.camera.layer:CameraLayer"),
+    Method(LidarFrame.sensor, GRID, "mrl_ros.lidar.flat:FlatLayer", stand_in=True),
+)

@@ -1,0 +1,53 @@
+"""Reads whatever users give as MAP."""
+
+import os
+from pathlib import Path
+
+from mrl_ros.errors import InputError
+from mrl_ros.extras import imported
+from mrl_ros.files import expanded
+from mrl_ros.maps.folder import MANIFEST, read_folder
+from mrl_ros.maps.methods import LAYER_VERSIONS
+from mrl_ros.maps.nav2 import MissingMapError, image_path, read_grid
+from mrl_ros.stored import CLOUD, GRID, StoredMap, grid_layer
+
+# The kind of layer and its reader, by suffix. Any other file is taken for a Nav2 map.
+READERS = dict.fromkeys((".pcd", ".ply", ".las", ".laz", ".bin"), (CLOUD, "mrl_ros.clouds.files:read_cloud"))
+
+
+def read_map(path: str | Path) -> StoredMap:
+    path = expanded(path)
+    if not os.access(path, os.F_OK):
+        raise MissingMapError(f"There is no map file {path}. Give a Nav2 YAML file, a point cloud or a map folder.")
+    if folder := _folder(path):
+        return _readable(read_folder(folder), folder)
+    if path.suffix.lower() in READERS:
+        kind, reader = READERS[path.suffix.lower()]
+        return StoredMap({kind: imported(reader)(path)})
+    return StoredMap({GRID: grid_layer(read_grid(path))})
+
+
+def map_files(path: str | Path) -> list[Path]:
+    """All that a map is read from."""
+    path = expanded(path)
+    if folder := _folder(path):
+        return list(folder.iterdir())
+    return [path] if path.suffix.lower() in READERS else [path, image_path(path)]
+
+
+def _folder(path: Path) -> Path | None:
+    if path.name == MANIFEST:
+        return path.parent
+    return path if path.is_dir() else None
+
+
+def _readable(stored: StoredMap, folder: Path) -> StoredMap:
+    if not stored.layers:
+        raise InputError(f"The map {folder} has no layers. Build it again.")
+    for kind, layer in stored.layers.items():
+        if layer.version > LAYER_VERSIONS.get(kind, -1):
+            raise InputError(
+                f"The map {folder} has a layer that a later mrl_ros wrote: {kind}, version {layer.version}. "
+                "Upgrade mrl_ros."
+            )
+    return stored
