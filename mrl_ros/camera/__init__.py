@@ -1,0 +1,1 @@
+"""Cameras: the visual map, and the pose of one image in it."""

@@ -1,0 +1,98 @@
+"""Local features: where an image has something to recognize, how large it is, and what it looks like."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mrl_ros.camera import blobs, patches
+from mrl_ros.geometry import Array
+
+NAME = "hessian-rootsift-1"  # recorded in maps: whatever changes the descriptors needs a new one
+MOST_PIXELS = 1_300_000  # larger images are shrunk
+PIXELS_PER_FEATURE, FEWEST_WANTED, MOST_WANTED = 256, 1200, 3500
+LEVELS, FIRST_SIGMA, CAMERA_SIGMA = 3, 1.0, 0.5  # levels in an octave, and the blur of the one below them
+SMALLEST_OCTAVE = 40
+FAINTEST = 0.5  # grey levels
+SAMPLE_STEP = 0.95  # sigmas
+UPRIGHT = 0.6
+SPREAD_CELLS = 8
+
+_SIGMAS = FIRST_SIGMA * 2 ** (np.arange(LEVELS + 2) / LEVELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The most useful come first."""
+
+    pixels: Array  # N x 2
+    sizes: Array  # sigma in pixels; NaN if the detector knows no scale
+    contrasts: Array  # grey levels
+    descriptors: Array  # N x D float32 of unit length
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def take(self, which: Array) -> "Features":
+        return Features(self.pixels[which], self.sizes[which], self.contrasts[which], self.descriptors[which])
+
+
+def grey(image: Array) -> Array:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def extract(image: Array, wanted: int | None = None) -> Features:
+    """From a grey or RGB image. By default, larger images give more features."""
+    image = grey(image)
+    zoom = max(1.0, (image.size / MOST_PIXELS) ** 0.5)
+    if zoom > 1:
+        image = cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
+    wanted = wanted or min(max(image.size // PIXELS_PER_FEATURE, FEWEST_WANTED), MOST_WANTED)
+    pyramid = _pyramid(image)
+    found = [_detect(levels) for levels in pyramid]
+    rows, octaves = np.concatenate(found), np.repeat(np.arange(len(found)), [len(each) for each in found])
+    sigmas, contrasts = FIRST_SIGMA * 2 ** (rows[:, 2] / LEVELS), np.sqrt(rows[:, 3])
+    pixels, sizes = rows[:, :2] * 2.0 ** octaves[:, None], sigmas * 2.0**octaves
+    chosen = _spread(pixels / max(image.shape), contrasts * np.sqrt(np.minimum(sizes, 4)))[:wanted]
+    descriptors = np.empty((len(chosen), patches.LENGTH), np.float32)
+    for octave, levels in enumerate(pyramid):
+        here = octaves[chosen] == octave
+        part = descriptors[here]
+        patches.describe(levels, rows[chosen[here]], SAMPLE_STEP * sigmas[chosen[here]], UPRIGHT, part)
+        descriptors[here] = part
+    return Features((pixels[chosen] + 0.5) * zoom - 0.5, sizes[chosen] * zoom, contrasts[chosen], descriptors)
+
+
+def _pyramid(image: Array) -> list[Array]:
+    """A stack of ever more blurred images for each octave."""
+    pyramid: list[Array] = []
+    base = _blur(image.astype(np.float32), CAMERA_SIGMA, FIRST_SIGMA)
+    while not pyramid or min(base.shape) >= SMALLEST_OCTAVE:
+        levels = np.empty((len(_SIGMAS), *base.shape), np.float32)
+        levels[0] = base
+        for level in range(1, len(levels)):
+            _blur(levels[level - 1], _SIGMAS[level - 1], _SIGMAS[level], levels[level])
+        pyramid.append(levels)
+        base = levels[LEVELS, ::2, ::2]
+    return pyramid
+
+
+def _blur(image: Array, sigma: float, to_sigma: float, out: Array | None = None) -> Array:
+    more = (to_sigma**2 - sigma**2) ** 0.5
+    side = 2 * round(3 * more) + 1
+    return cv2.GaussianBlur(image, (side, side), more, dst=out)
+
+
+def _detect(levels: Array) -> Array:
+    responses, found = np.zeros_like(levels), np.empty((levels[0].size // 16, 4))
+    for image, sigma, response in zip(levels, _SIGMAS, responses, strict=True):
+        blobs.hessian(image, sigma, response)
+    return found[: blobs.peaks(responses, FAINTEST**2, found)]
+
+
+def _spread(places: Array, strengths: Array) -> Array:
+    """Best first, where a feature counts for less the more strong ones there are around it."""
+    cells = (places * SPREAD_CELLS).astype(int) @ (1, SPREAD_CELLS)
+    order = np.argsort(cells - strengths / (strengths.max(initial=0) + 1))
+    ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    return np.asarray(order[np.argsort(-strengths[order] / (ranks + 3) ** 0.7)])
