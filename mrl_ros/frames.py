@@ -8,6 +8,16 @@ from mrl_ros.geometry import Array, Transform
 SECOND = 1_000_000_000
 
 
+@dataclass(frozen=True)
+class GnssFix:
+    stamp_ns: int
+    latitude: float
+    longitude: float
+    altitude: float | None
+    covariance: tuple[float, ...]  # 3 x 3, row by row: east, north, up
+    antenna: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the base frame
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     sensor: ClassVar[str]  # names the map layer that can use this frame
@@ -16,6 +26,7 @@ class Frame:
     T_base_sensor: Transform
     twist: Array | None = field(default=None, kw_only=True)  # the base's linear and angular velocity, in its own axes
     up: Array | None = field(default=None, kw_only=True)  # the unit vector against gravity, in the base's axes
+    gnss: GnssFix | None = field(default=None, kw_only=True)  # the newest, if it is recent
 
 
 @dataclass(frozen=True, eq=False)

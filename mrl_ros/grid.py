@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mrl_ros.geometry import Array, Transform, from_planar
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+MAX_CELLS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)

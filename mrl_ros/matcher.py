@@ -15,5 +15,5 @@ class Matcher:
         if candidates.search.map_id != self._site.id:
             return None
         guesses = candidates.T_map_base
-        found = self._site.view(frame).match(guesses, MAX_MATCHES) if len(guesses) else []
+        found = self._site.guided_view(frame).match(guesses, MAX_MATCHES) if len(guesses) else []
         return Matches(candidates.search, tuple(found))

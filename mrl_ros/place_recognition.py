@@ -15,6 +15,6 @@ class PlaceRecognition:
         """Searches if the belief at this frame asks for it."""
         if not belief.wants_search or belief.map_id != self._site.id:
             return None
-        view = self._site.view(frame)
+        view = self._site.guided_view(frame)
         search = Search(frame.stamp_ns, frame.frame_id, self._site.id, belief.hint)
         return Candidates(search, np.empty((0, 4, 4)) if view.problem else view.search(belief.hint))

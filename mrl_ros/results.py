@@ -61,6 +61,25 @@ class Hypothesis:
 
 
 @dataclass(frozen=True, eq=False)
+class Position:
+    """Where one point of the robot was, as its antenna."""
+
+    stamp_ns: int
+    in_map: Array
+    covariance: Array  # 3x3
+    in_base: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """What one frame adds to the pose graph."""
+
+    motion_covariance: Array  # of the step since the frame before, in the base's axes
+    match: Match | None  # the one that moved the best hypothesis
+    position: Position | None  # several frames may carry the same one
+
+
+@dataclass(frozen=True, eq=False)
 class Belief:
     """All that is known at the frame named by `stamp_ns` and `frame_id`."""
 
@@ -76,9 +95,17 @@ class Belief:
     ok: bool = False  # localized, and no jump in the last second
     wants_search: bool = True
     hint: Hint | None = None  # where the wanted search should look
+    measured: Measured | None = None  # only in the first belief at a frame
 
     def withdrawn(self, reason: str) -> "Belief":
         """Lost, with the hypotheses kept as guesses."""
         return replace(
-            self, status=Status.LOST, confidence=0.0, reason=reason, coasting=False, ok=False, wants_search=False
+            self,
+            status=Status.LOST,
+            confidence=0.0,
+            reason=reason,
+            coasting=False,
+            ok=False,
+            wants_search=False,
+            measured=None,
         )

@@ -26,7 +26,11 @@ class LaserLayer:
         grid, arrays = grid_of(stored), prepared
         self.field = Field(arrays["terrain"], arrays["distance"], arrays["nearest"], arrays["surfels"], grid.resolution)
         self.places = Places(arrays["positions"], arrays["ranges"])
-        self.T_map_grid, self.T_grid_map = grid.T_map_grid, inverse(grid.T_map_grid)
+        height, bumps, tilt = stored.facts.get("floor", (0.0, 0.0, 0.0))
+        self.T_map_grid = grid.T_map_grid
+        self.T_map_grid[2, 3] = height
+        self.T_grid_map = inverse(self.T_map_grid)
+        self.unevenness = np.diag([0.0, 0.0, bumps, tilt, tilt, 0.0]) ** 2  # left to the sensors that can measure it
 
     @staticmethod
     def prepare(stored: StoredLayer) -> dict[str, Array]:
@@ -40,7 +44,7 @@ class LaserLayer:
         assert isinstance(frame, LaserFrame)
         return LaserView(self, frame)
 
-    def sample_frame(self) -> LaserFrame:
+    def sample_frame(self) -> Frame:
         return LaserFrame(0, "sample", np.eye(4), np.linspace(-1.5, 1.5, 90), np.full(90, 2.0))
 
 
@@ -62,7 +66,7 @@ class LaserView:
         poses, covariances, features, counts = self.measure(guesses, limit)
         scores, shares = evidence.evidence(features), evidence.shares(self.scan, counts).tolist()
         turn = self._layer.T_map_grid[:3, :3]
-        covariances = spatial_covariance(turn @ covariances @ turn.T)
+        covariances = spatial_covariance(turn @ covariances @ turn.T) + self._layer.unevenness
         return [Match(poses[k], covariances[k], float(scores[k]), *shares[k]) for k in np.argsort(-scores)]
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:

@@ -13,9 +13,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, read_yaml, replacing
 from mrl_ros.geometry import Array
-from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from mrl_ros.grid import FREE, MAX_CELLS, OCCUPIED, UNKNOWN, Grid
 
-MAX_CELLS = 200_000_000
 MAX_YAML_BYTES = 100_000
 UNKNOWN_GREY = 205  # what map savers write for unknown
 LUMA = (0.299, 0.587, 0.114, 0.5 / 257 - 0.5)  # Nav2's image library rounds to 16 bits, and from there down to 8

@@ -16,11 +16,14 @@ from mrl_ros.errors import InputError
 from mrl_ros.extras import imported
 from mrl_ros.files import cache_folder
 from mrl_ros.frames import Frame
+from mrl_ros.geodesy import position_in_map, search_area
 from mrl_ros.geometry import Array
 from mrl_ros.grid import Grid
 from mrl_ros.jit import source_digest
 from mrl_ros.maps import cache
 from mrl_ros.maps.methods import FLOOR_PLAN, METHODS, Method
+from mrl_ros.maps.near import NearView
+from mrl_ros.results import Position
 from mrl_ros.sensor import Layer, View
 from mrl_ros.stored import CLOUD, GRID, StoredLayer, StoredMap, grid_layer, grid_of
 
@@ -49,17 +52,14 @@ class Map:
     def grid(self) -> Grid | None:
         """Where a robot can drive. A cloud's is derived from it."""
         layers = self.stored.layers
-        if GRID in layers or CLOUD not in layers:
-            return grid_of(layers[GRID]) if GRID in layers else None
-        floor_plan = imported(FLOOR_PLAN)
-        return grid_of(self._derived(floor_plan, lambda: grid_layer(floor_plan(layers[CLOUD]))))
+        return grid_of(layers.get(GRID) or self._floor_plan()) if layers.keys() & {GRID, CLOUD} else None
 
     def layer(self, sensor: str) -> Layer:
         if sensor not in self._layers:
             if (method := self._methods.get(sensor)) is None:
                 raise InputError(f"The map is for a {' or '.join(self.sensors)}, and cannot serve a {sensor}.")
             kind: type[Layer] = imported(method.layer)
-            stored = grid_layer(self.grid) if method.kind == GRID and self.grid else self.stored.layers[method.kind]
+            stored = self.stored.layers.get(method.kind) or self._floor_plan()
             prepared = self._derived(kind, lambda: StoredLayer(kind.prepare(stored)))
             self._layers[sensor] = kind(stored, prepared.arrays)
         return self._layers[sensor]
@@ -73,11 +73,23 @@ class Map:
         self._views.appendleft((frame, view))
         return view
 
+    def guided_view(self, frame: Frame) -> View:
+        """One that heeds the frame's GNSS fix, if the map has a datum."""
+        view, position = self.view(frame), self.position(frame)
+        return NearView(view, search_area(position, frame.stamp_ns)) if position else view
+
+    def position(self, frame: Frame) -> Position | None:
+        return position_in_map(frame.gnss, self.stored.datum) if frame.gnss and self.stored.datum else None
+
     def points(self) -> Array:
         """Rows of x, y and z from every layer but the grid, few enough to draw."""
         clouds = [layer.arrays for kind, layer in self.stored.layers.items() if kind != GRID]
         step = 1 + sum(len(cloud["points"]) for cloud in clouds) // MAX_DRAWN
         return np.concatenate([np.empty((0, 3)), *(cloud["points"][::step] + cloud["origin"] for cloud in clouds)])
+
+    def _floor_plan(self) -> StoredLayer:
+        floor_plan = imported(FLOOR_PLAN)
+        return self._derived(floor_plan, lambda: grid_layer(floor_plan(self.stored.layers[CLOUD])))
 
     def _derived(self, maker: Callable[..., object], make: Callable[[], StoredLayer]) -> StoredLayer:
         """Named after the code that makes it, so that no release opens what another has prepared."""

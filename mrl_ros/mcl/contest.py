@@ -1,18 +1,20 @@
 """Rival places, weighed against each other and against "elsewhere" until motion separates them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mrl_ros.mcl.findings import Findings
 from mrl_ros.mcl.judgement import contradicts, plausible
+from mrl_ros.mcl.sensors import Sensors
 from mrl_ros.mcl.track import Track
-from mrl_ros.odds import elsewhere, probabilities
+from mrl_ros.odds import probabilities
 
 MAX_RIVALS = 12
 HOPELESS = 10.0  # log odds behind the best place, or behind "elsewhere"
 LOOKS_AVERAGED = 5
 MAX_TRIES = 3.0
+FRAMES_TO_WAIT = 60  # for a second sensor whose searches go unanswered
 
 # What a view leaves behind once the robot has moved on.
 NEW_IN_A_VIEW = 0.6  # it shares the rest of its evidence with the view before
@@ -23,14 +25,29 @@ FORGETTING = 0.1  # bounds what a small but steady bias of the map can add up to
 MAX_PAST = 10.0
 
 
+@dataclass
+class Opinion:
+    """One sensor's log odds from the present view. Looking again only averages them."""
+
+    log_odds: float = 0.0
+    looks: int = 0
+
+    def add(self, log_odds: float, novelty: float) -> None:
+        self.looks += 1
+        self.log_odds += max(novelty, 1 / min(self.looks, LOOKS_AVERAGED)) * (log_odds - self.log_odds)
+
+
 @dataclass(eq=False)
 class Rival:
     track: Track
     past: float = 0.0  # log odds against "elsewhere" from earlier views
-    present: float = 0.0  # and from the present one; looking again only averages it
-    looks: int = 0
+    opinions: dict[str, Opinion] = field(default_factory=dict)  # and from the present one, by kind of sensor
     probability: float = 0.0
     late: bool = False  # found in a frame that was no longer the newest
+
+    @property
+    def present(self) -> float:
+        return sum(opinion.log_odds for opinion in self.opinions.values())
 
     @property
     def log_odds(self) -> float:
@@ -40,6 +57,7 @@ class Rival:
 class Contest:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rivals: list[Rival] = []  # best first
+        self.sensors = Sensors()
         self._rng = rng
         self._views = 1.0
 
@@ -49,8 +67,12 @@ class Contest:
 
     @property
     def unchecked(self) -> bool:
-        """The best place came in late, and the robot may have been moved since: a newer frame has to fit it too."""
-        return bool(self.rivals) and self.rivals[0].late and len(self.rivals[0].track.matches) < 2
+        """A sensor has yet to judge the best place. Or that came in late, and a newer frame has to fit it too."""
+        if not self.rivals:
+            return False
+        best, frames = self.rivals[0], len(self.rivals[0].track.matches)
+        unheard = bool(best.opinions and self.sensors.kinds - best.opinions.keys())
+        return (best.late and frames < 2) or (unheard and frames < FRAMES_TO_WAIT)
 
     def winner(self, min_confidence: float) -> Rival | None:
         if not self.rivals or self.unchecked:
@@ -65,31 +87,40 @@ class Contest:
 
     def weigh(self, findings: Findings, novelty: float) -> None:
         """Takes in a search, made after the robot gained `novelty` of a new view."""
-        self._views = self._views + novelty if any(rival.looks for rival in self.rivals) else 1.0
-        self._bank(novelty)
-        unlisted = elsewhere(findings.matches)
+        then = findings.then
+        if self.sensors.abstains(findings, self.rivals[0].track.matches.get(then.number) if self.rivals else None):
+            for rival in self.rivals:
+                rival.opinions.setdefault(then.sensor, Opinion()).add(0.0, novelty)
+        else:
+            self._views = self._views + novelty if any(rival.opinions for rival in self.rivals) else 1.0
+            self._bank(novelty)
+            self.rivals = self._judged(findings, novelty)
+        rivals = sorted(self.rivals, key=lambda rival: -rival.log_odds)
+        for rival, probability in zip(rivals, probabilities([rival.log_odds for rival in rivals]), strict=True):
+            rival.probability = float(probability)
+        floor = max([0.0, *(rival.log_odds for rival in rivals[:1])]) - HOPELESS
+        self.rivals = rivals[:1] + [rival for rival in rivals[1:MAX_RIVALS] if rival.log_odds > floor]
+
+    def _judged(self, findings: Findings, novelty: float) -> list[Rival]:
+        """The rivals so far, and the search's new ones."""
+        sensor, unlisted = findings.then.sensor, findings.elsewhere
         hopeless = max([unlisted, *(match.evidence for match in findings.matches[:1])]) - HOPELESS
         rivals = _without_repeats(self.rivals)
         taken = np.zeros(len(findings.matches), bool)
         for rival in rivals:
             if match := findings.confirm(rival.track):
                 if match.evidence < hopeless:  # the robot may have been moved, which voids the past
-                    rival.past, rival.looks = 0.0, 0
-                rival.looks += 1
-                rate = max(novelty, 1 / min(rival.looks, LOOKS_AVERAGED))
-                rival.present += rate * (match.evidence - unlisted - rival.present)
+                    rival.past, rival.opinions = 0.0, {}
+                rival.opinions.setdefault(sensor, Opinion()).add(match.evidence - unlisted, novelty)
             taken |= findings.near(rival.track.pose)
         for index, match in enumerate(findings.matches):
             if not taken[index] and (index == 0 or match.evidence > hopeless):
                 track = Track(findings.pose_now(match), self._rng)
-                track.note(findings.number, match, corrected=True)
+                track.note(findings.then.number, match, corrected=True)
                 taken |= findings.near(track.pose)
-                rivals.append(Rival(track, present=match.evidence - unlisted, looks=1, late=findings.since is not None))
-        rivals.sort(key=lambda rival: -rival.log_odds)
-        for rival, probability in zip(rivals, probabilities([rival.log_odds for rival in rivals]), strict=True):
-            rival.probability = float(probability)
-        floor = max([0.0, *(rival.log_odds for rival in rivals[:1])]) - HOPELESS
-        self.rivals = rivals[:1] + [rival for rival in rivals[1:MAX_RIVALS] if rival.log_odds > floor]
+                opinions = {sensor: Opinion(match.evidence - unlisted, looks=1)}
+                rivals.append(Rival(track, opinions=opinions, late=findings.since is not None))
+        return rivals
 
     def _bank(self, novelty: float) -> None:
         if not self.rivals:

@@ -10,12 +10,13 @@ from mrl_ros.geometry import Array, Transform, inverse
 from mrl_ros.maps.prepared import Map
 from mrl_ros.mcl.claim import GIVEN, SAVED, Claim, Trust, rough_pose
 from mrl_ros.mcl.gaussian import Gaussian
-from mrl_ros.mcl.history import History, Moment
+from mrl_ros.mcl.history import History
+from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.motion import Odometer, novelty, odometry_motion
 from mrl_ros.mcl.standing import Standing
 from mrl_ros.mcl.status import Jumps, verdict
 from mrl_ros.mcl.track import Track
-from mrl_ros.results import Belief, Hint, Hypothesis, Matches, Status
+from mrl_ros.results import Belief, Hint, Hypothesis, Matches, Measured, Status
 from mrl_ros.sensor import View
 from mrl_ros.settings import Settings
 
@@ -60,8 +61,8 @@ class Mcl:
             self._odometer, self._history, self._last_given = Odometer(), History(), None
             self._offer = self._offer and replace(self._offer, T_odom_base=None)
             self._start_over("time jumped back")
-        view = self._site.view(frame)
-        motion = self._odometer.advance(frame, view, T_odom_base)
+        motion = self._odometer.advance(frame, self._site.view(frame), T_odom_base)
+        view = self._site.guided_view(frame)
         now = self._history.add(frame, self._odometer.T_path_base)
         self._problem, self._silent = view.problem, False
         for track in self._standing.weighted_tracks():
@@ -69,8 +70,13 @@ class Mcl:
         self._standing.schedule.moved(math.hypot(*motion.T[:3, 3]))
         if self._offer:
             self._take(self._offer, view, now)
-        self._standing.see_frame(now, self.settings)
-        return self._conclude(wants_search=not view.problem and self._standing.wants_search(now, self.settings))
+        self._standing.see_frame(now, self.settings, usable=not view.problem)
+        best = next(iter(self._standing.weighted_tracks()), None)
+        match = best.match if best and best.corrected else None
+        if match and self._standing.leader:
+            self._odometer.pin(match)
+        wants_search = not view.problem and self._standing.wants_search(now, self.settings)
+        return self._conclude(wants_search, Measured(motion.covariance, match, self._site.position(frame)))
 
     def add_matches(self, matches: Matches) -> Belief | None:
         """Takes in a search's result, however late. None if it is stale, and so dropped."""
@@ -162,7 +168,7 @@ class Mcl:
         if awaited:
             self._standing.ask(None)
 
-    def _conclude(self, *, wants_search: bool) -> Belief:
+    def _conclude(self, wants_search: bool, measured: Measured | None = None) -> Belief:
         now, tracks = self._history.now, self._standing.weighted_tracks()
         hypotheses = tuple(Hypothesis(track.pose.T, track.pose.covariance, share) for track, share in tracks.items())
         status, reason, coasting = verdict(self._standing, self._problem, self.settings)
@@ -179,5 +185,6 @@ class Mcl:
             ok=status is Status.LOCALIZED and self._jumps.steady(now, hypotheses[0].T_map_base),
             wants_search=wants_search,
             hint=self._standing.schedule.hint,
+            measured=measured,
         )
         return self.belief

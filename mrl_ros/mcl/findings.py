@@ -7,7 +7,9 @@ import numpy as np
 
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.track import Track
+from mrl_ros.odds import elsewhere
 from mrl_ros.results import Match
 
 RESEAT_LEAD, RESEAT_FIT = 2.0, 0.1
@@ -15,9 +17,13 @@ RESEAT_LEAD, RESEAT_FIT = 2.0, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    number: int  # of the frame that was searched
+    then: Moment  # of the frame that was searched
     matches: tuple[Match, ...]  # best first
     since: Gaussian | None  # the motion since that frame
+
+    @property
+    def elsewhere(self) -> float:
+        return elsewhere(self.matches)
 
     def pose_now(self, match: Match) -> Gaussian:
         pose = Gaussian(match.T_map_base, match.covariance)
@@ -29,7 +35,7 @@ class Findings:
 
     def confirm(self, track: Track) -> Match | None:
         """The best match at the track's place in the searched frame. The track moves there if its own was poor."""
-        own, near = track.matches.get(self.number), self.near(track.pose)
+        own, near = track.matches.get(self.then.number), self.near(track.pose)
         if not near.any():
             return own
         found = self.matches[int(near.argmax())]

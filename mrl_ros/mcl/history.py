@@ -2,36 +2,18 @@
 
 import statistics
 from collections import deque
-from dataclasses import dataclass
 
 from mrl_ros.frames import SECOND, Frame
-from mrl_ros.geometry import Transform, inverse
+from mrl_ros.geometry import Transform
 from mrl_ros.mcl.findings import Findings
-from mrl_ros.mcl.motion import novelty, odometry_motion
+from mrl_ros.mcl.moment import Moment
+from mrl_ros.mcl.motion import odometry_motion
 from mrl_ros.mcl.track import MEMORY
 from mrl_ros.results import Matches
 
 MAX_AGE = 3.0  # seconds after which a search result is stale
 TIME_JUMP = 0.5  # seconds; two sensors' stamps may be out of order by less
 SILENT_PERIODS, MIN_SILENCE = 3, 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Moment:
-    number: int
-    stamp_ns: int
-    frame_id: str
-    T_path_base: Transform
-    seconds: float  # since the frame before
-
-    def seconds_since(self, earlier: "Moment") -> float:
-        return (self.stamp_ns - earlier.stamp_ns) / SECOND
-
-    def motion_since(self, earlier: "Moment") -> Transform:
-        return inverse(earlier.T_path_base) @ self.T_path_base
-
-    def novelty_since(self, earlier: "Moment") -> float:
-        return novelty(self.motion_since(earlier))
 
 
 class History:
@@ -56,7 +38,9 @@ class History:
 
     def add(self, frame: Frame, T_path_base: Transform) -> Moment:
         seconds = (frame.stamp_ns - self.now.stamp_ns) / SECOND if self._moments else 0.0
-        self._moments.append(Moment(self._next_number, frame.stamp_ns, frame.frame_id, T_path_base, seconds))
+        self._moments.append(
+            Moment(self._next_number, frame.stamp_ns, frame.frame_id, frame.sensor, T_path_base, seconds)
+        )
         self._next_number += 1
         return self.now
 
@@ -71,4 +55,4 @@ class History:
             return None
         self._first_wanted = then.number + 1
         since = None if then is self.now else odometry_motion(self.now.motion_since(then))
-        return Findings(then.number, matches.matches, since)
+        return Findings(then, matches.matches, since)

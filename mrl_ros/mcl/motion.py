@@ -7,6 +7,7 @@ import numpy as np
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import Array, Transform, difference, inverse, moved, separation
 from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.results import Match
 from mrl_ros.sensor import View
 
 # Variances, for any drive: an omnidirectional base slips sideways as another does ahead.
@@ -74,6 +75,11 @@ class Odometer:
         self._stamp_ns, self._T_odom_base = frame.stamp_ns, T_odom_base
         self.T_path_base = self.T_path_base @ motion.T
         return motion
+
+    def pin(self, match: Match) -> None:
+        """A full fix in the map ends the blind time too: a single camera cannot measure its own motion."""
+        if self._blind and Gaussian(match.T_map_base, match.covariance).spread < WELL_SEEN:
+            self._blind = 0.0
 
     def _believed(self, step: Transform, seconds: float) -> Gaussian:
         """A step that no robot could have made is a reset of the odometry, and the robot has hardly moved."""

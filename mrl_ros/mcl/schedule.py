@@ -1,9 +1,10 @@
 """When the map is searched, and where."""
 
+from collections import Counter
 from dataclasses import replace
 
-from mrl_ros.mcl.history import Moment
 from mrl_ros.mcl.leader import Leader
+from mrl_ros.mcl.moment import Moment
 from mrl_ros.results import Hint
 
 FIRST_LOOKS = 5  # every frame is searched this often after something has changed
@@ -14,37 +15,47 @@ ANSWER_SECONDS = 1.0
 
 
 class Schedule:
+    """Each sensor takes its own turns, or the quickest would take them all."""
+
     def __init__(self) -> None:
         self.hint: Hint | None = None
         self.awaited = False  # someone waits for the outcome of a search
         self.last: Moment | None = None  # when the last result came
-        self._looks = 0
-        self._wanted_since: Moment | None = None
+        self._answered: dict[str, Moment] = {}  # the same by sensor frame
+        self._looks = Counter[str]()
+        self._wanted_since: dict[str, Moment] = {}
 
     def hurry(self) -> None:
-        self._looks = 0
+        self._looks.clear()
 
     def moved(self, metres: float) -> None:
         if self.hint:
             self.hint = replace(self.hint, radius=self.hint.radius + metres)
 
-    def answered(self, now: Moment) -> None:
-        self.last, self._looks, self._wanted_since = now, self._looks + 1, None
+    def answered(self, frame_id: str, now: Moment) -> None:
+        self.last = self._answered[frame_id] = now
+        self._looks[frame_id] += 1
+        self._wanted_since.clear()
 
     def unanswered(self, now: Moment) -> bool:
-        return self._wanted_since is not None and now.seconds_since(self._wanted_since) > ANSWER_SECONDS
+        return now.seconds_since(self._wanted_since.get(now.frame_id, now)) > ANSWER_SECONDS
 
     def wants(self, now: Moment, leader: Leader | None, check_period: float) -> bool:
         """`leader` is None while there is something to find."""
-        wanted = self.awaited or self.last is None or self._due(now, self.last, leader, check_period)
-        self._wanted_since = (self._wanted_since or now) if wanted else None
+        last = self._answered.get(now.frame_id)
+        wanted = self.awaited or last is None or self._due(now, last, leader, check_period)
+        since = self._wanted_since.pop(now.frame_id, now)
+        if wanted:
+            self._wanted_since[now.frame_id] = since
         return wanted
 
     def _due(self, now: Moment, last: Moment, leader: Leader | None, check_period: float) -> bool:
         seconds, frames = now.seconds_since(last), now.number - last.number
         if leader is None:
-            return self._looks < FIRST_LOOKS or seconds >= UNSURE_SECONDS or now.novelty_since(last) > UNSURE_NOVELTY
-        if leader.jolted or leader.doubt > 0 or (leader.suspicious and seconds >= SUSPICIOUS_SECONDS):
+            eager = self._looks[now.frame_id] < FIRST_LOOKS
+            return eager or seconds >= UNSURE_SECONDS or now.novelty_since(last) > UNSURE_NOVELTY
+        witness = leader.witnesses.get(now.sensor)
+        if witness and (witness.disputes or witness.doubt > 0 or (witness.suspects and seconds >= SUSPICIOUS_SECONDS)):
             return True
         if not leader.proven:
             return seconds >= UNSURE_SECONDS and frames >= FRAMES_PER_UNPROVEN_CHECK

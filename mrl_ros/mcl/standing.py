@@ -7,8 +7,8 @@ import numpy as np
 from mrl_ros.mcl.claim import GIVEN, HINTED, Claim
 from mrl_ros.mcl.contest import Contest, Rival
 from mrl_ros.mcl.findings import Findings
-from mrl_ros.mcl.history import Moment
 from mrl_ros.mcl.leader import Leader
+from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.schedule import Schedule
 from mrl_ros.mcl.track import Track
 from mrl_ros.results import Hint, Match
@@ -62,7 +62,8 @@ class Standing:
         if self.claim and self.claim.trust is HINTED:
             self.claim = None
 
-    def see_frame(self, now: Moment, settings: Settings) -> None:
+    def see_frame(self, now: Moment, settings: Settings, *, usable: bool) -> None:
+        self.contest.sensors.see_frame(now, usable=usable)
         unaided = self.schedule.unanswered(now)
         if self.leader:
             self.leader.see_frame(now, unaided=unaided)
@@ -75,12 +76,12 @@ class Standing:
 
     def see_search(self, findings: Findings, now: Moment, settings: Settings) -> None:
         last = self.schedule.last or now
-        self.schedule.answered(now)
+        self.schedule.answered(findings.then.frame_id, now)
         if self.schedule.hint:
             self._see_hinted(findings, now.novelty_since(last), settings)
             return
         if self.claim and (own := findings.confirm(self.claim.track)):
-            tracked = self.leader.track.matches.get(findings.number) if self.leader else None
+            tracked = self.leader.track.matches.get(findings.then.number) if self.leader else None
             self._judge(self.claim, own, findings.matches, tracked, settings)
         if self.leader:
             # Whoever asks for a search has seen cause for it, so one result is enough.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from mrl_ros.geometry import Transform, inverse, separation
 from mrl_ros.mcl.gaussian import Gaussian
-from mrl_ros.mcl.history import Moment
 from mrl_ros.mcl.leader import Leader
+from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.standing import Standing
 from mrl_ros.results import Status
 from mrl_ros.settings import Settings

@@ -1,0 +1,44 @@
+"""Builds each layer of a map that a survey has the sensor for."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from mrl_ros.errors import InputError
+from mrl_ros.extras import imported
+from mrl_ros.frames import CameraFrame, LaserFrame, LidarFrame
+from mrl_ros.stored import CLOUD, GRID, VISUAL, BuildOptions, StoredMap, Survey
+
+
+class Builder(NamedTuple):
+    sensor: str
+    kind: str
+    function: str  # from the survey, the layer so far and the options, to the new layer
+    methods: tuple[str, ...] = ()  # that it offers beside its default
+
+
+BUILDERS = (
+    Builder(LaserFrame.sensor, GRID, "mrl_ros.laser.building:build_layer"),
+    Builder(LidarFrame.sensor, CLOUD, "mrl_ros.lidar.building:build_layer", ("scan-context",)),
+    Builder(CameraFrame.sensor, VISUAL, "mrl_ros.camera.building:build_layer", ("classical",)),
+)
+METHOD_NAMES = tuple(name for builder in BUILDERS for name in builder.methods)
+
+
+def build_layers(survey: Survey | None, base: StoredMap, options: BuildOptions) -> StoredMap:
+    """Adds to the layers of `base`. A cloud's method can be chosen with no survey, as a cloud is all that it needs."""
+    layers = dict(base.layers)
+    builders = [builder for builder in BUILDERS if survey and builder.sensor in survey.sensors]
+    if options.method and not any(options.method in builder.methods for builder in builders):
+        owner = next((builder for builder in BUILDERS if options.method in builder.methods), None)
+        if owner is None:
+            raise InputError(f"There is no method {options.method}. Choose from {', '.join(METHOD_NAMES)}.")
+        if owner.kind != CLOUD or CLOUD not in layers:
+            raise InputError(f"The method {options.method} is for a {owner.sensor}, and the input has none.")
+        layers[CLOUD] = replace(layers[CLOUD], facts={**layers[CLOUD].facts, "method": options.method})
+    for builder in builders:
+        own = options if options.method in builder.methods else replace(options, method=None)
+        layers[builder.kind] = imported(builder.function)(survey, layers.get(builder.kind), own)
+    if not layers:
+        sensors = " or ".join(builder.sensor for builder in BUILDERS)
+        raise InputError(f"A map needs a {sensors}, and the input has none. Record one of them too.")
+    return StoredMap(layers, base.datum)
