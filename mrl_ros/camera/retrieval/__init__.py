@@ -1,0 +1,1 @@
+"""Place recognition: which of the mapped images look like this one."""

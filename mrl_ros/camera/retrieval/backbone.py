@@ -1,0 +1,78 @@
+"""Frozen DINOv2 patch features, from a model that is converted once and then kept in the cache."""
+
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from mrl_ros.camera.retrieval.images import fitted, shrunk, standardized
+from mrl_ros.camera.retrieval.onnx_model import OnnxModel, checked_digest, local_path
+from mrl_ros.errors import InputError
+from mrl_ros.files import cache_folder, replacing
+from mrl_ros.geometry import Array
+
+DEFAULT_MODEL = "facebook/dinov2-small"
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+PATCH = 14  # pixels a side
+PATCHES = 252  # to an image
+CONVERSION = 1  # raise it when dinov2.py writes another file
+
+
+class Backbone:
+    def __init__(self, name: str = DEFAULT_MODEL, digest: str | None = None) -> None:
+        """`name` is a folder or a name on the model hub. With the `digest` of its weights, the cache is enough."""
+        model = _cached(digest) if digest else None
+        if model is None:
+            folder = local_path(name) if local_path(name).is_dir() else _from_hub(name)
+            digest = checked_digest(folder / WEIGHTS, digest)
+            model = _cached(digest) or _converted(folder, digest)
+        self._model = model
+        self.name = str(local_path(name)) if Path(name).expanduser().is_dir() else name
+        self.digest = model.digest
+
+    def patches(self, image: Array) -> Array:
+        """Rows x columns x channels of float32, on a grid that covers the whole image evenly."""
+        return self._model.run(standardized(fitted(shrunk(image), PATCHES, PATCH)))[0]
+
+
+def _cache_file(digest: str) -> Path:
+    return cache_folder() / "models" / f"dinov2-{Path(digest).name[:16]}-{CONVERSION}.onnx"
+
+
+def _cached(digest: str) -> OnnxModel | None:
+    with suppress(InputError):  # missing or damaged
+        return OnnxModel(_cache_file(digest), digest)
+    return None
+
+
+def _from_hub(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        files = [try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
+        if not all(isinstance(file, str) for file in files):
+            files = [hf_hub_download(name, file) for file in (CONFIG, WEIGHTS)]
+    except Exception as error:  # the hub's own, or those of whichever HTTP client this release of it uses
+        raise InputError(
+            f"The model {name} is missing: it is no folder here, and the model hub did not give it "
+            f"({type(error).__name__}). Check the name and the network, copy the model into a folder that MRL_MODELS "
+            "names, or choose `--method classical`, which needs none."
+        ) from error
+    return Path(str(files[-1])).parent
+
+
+def _converted(folder: Path, digest: str) -> OnnxModel:
+    """In a process of its own, so that this one holds neither torch's memory nor its threads."""
+    target = _cache_file(digest)
+    with suppress(OSError):  # `replacing` reports a folder that cannot be written
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as draft:
+        command = [sys.executable, "-m", "mrl_ros.camera.retrieval.dinov2", str(folder), str(draft)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else "the conversion was killed"
+            raise InputError(
+                f"Cannot convert the model in {folder} ({cause}). "
+                f"It takes torch, and {CONFIG} and {WEIGHTS} as in {DEFAULT_MODEL}."
+            )
+    return OnnxModel(target, digest)
