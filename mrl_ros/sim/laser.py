@@ -55,8 +55,8 @@ def _cast(cells: Array, x: float, y: float, directions: Array, limit: float) -> 
     """Walks each beam from cell to cell. It ends half way through the first occupied one, where a mapped wall is."""
     ranges = np.full(directions.shape[1], np.inf)
     for beam in range(len(ranges)):
-        column, column_step, column_gap, next_column = _crossings(x, directions[0, beam])
-        row, row_step, row_gap, next_row = _crossings(y, directions[1, beam])
+        column, column_step, column_gap, next_column = crossings(x, directions[0, beam])
+        row, row_step, row_gap, next_row = crossings(y, directions[1, beam])
         entered = 0.0
         while entered < limit:
             leaves = min(next_column, next_row)
@@ -72,7 +72,7 @@ def _cast(cells: Array, x: float, y: float, directions: Array, limit: float) -> 
 
 
 @kernel
-def _crossings(start: float, rate: float) -> tuple[int, int, float, float]:
+def crossings(start: float, rate: float) -> tuple[int, int, float, float]:
     """Along one axis: the first cell, the step to the next, the range between borders and the range to the first."""
     cell = math.floor(start)
     if rate == 0:

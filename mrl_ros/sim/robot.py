@@ -2,12 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mrl_ros.geometry import Array
+from mrl_ros.sim.camera import Camera, DepthCamera
 from mrl_ros.sim.floor import Floor
 from mrl_ros.sim.laser import Laser
+from mrl_ros.sim.lidar import Lidar
+
+SpatialSensor: TypeAlias = Lidar | Camera | DepthCamera
+Sensor: TypeAlias = Laser | SpatialSensor
 
 LOOKAHEAD = 8  # route points
 ARRIVED = 0.15  # metres from a route's end
@@ -23,6 +29,18 @@ class Robot:
     turn_rate: float = 1.0  # rad/s
     omnidirectional: bool = False  # it then slides along its route while turning at will
     odometry_noise: float = 0.02  # one sigma of the wheels' scale, and of the random drift over a metre or a radian
+    spatial: tuple[SpatialSensor, ...] = ()  # these see a world's solids, where lasers see its plan
+    imu: bool = False
+
+    @classmethod
+    def carrying(cls, *sensors: Sensor, **build: Any) -> "Robot":
+        lasers = tuple(sensor for sensor in sensors if isinstance(sensor, Laser))
+        return cls(lasers, spatial=tuple(sensor for sensor in sensors if not isinstance(sensor, Laser)), **build)
+
+    @property
+    def sensors(self) -> tuple[Sensor, ...]:
+        """In the order of a step's frames."""
+        return *self.lasers, *self.spatial
 
 
 class Driver:
