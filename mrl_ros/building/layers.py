@@ -1,5 +1,6 @@
 """Builds each layer of a map that a survey has the sensor for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,20 +25,23 @@ BUILDERS = (
 METHOD_NAMES = tuple(name for builder in BUILDERS for name in builder.methods)
 
 
-def build_layers(survey: Survey | None, base: StoredMap, options: BuildOptions) -> StoredMap:
-    """Adds to the layers of `base`. A cloud's method can be chosen with no survey, as a cloud is all that it needs."""
+def check_method(method: str | None) -> None:
+    if method and method not in METHOD_NAMES:
+        raise InputError(f"There is no method {method}. Choose from {', '.join(METHOD_NAMES)}, or leave it out.")
+
+
+def build_layers(surveys: Sequence[Survey], base: StoredMap, options: BuildOptions) -> StoredMap:
+    """Adds to the layers of `base`."""
     layers = dict(base.layers)
-    builders = [builder for builder in BUILDERS if survey and builder.sensor in survey.sensors]
-    if options.method and not any(options.method in builder.methods for builder in builders):
-        owner = next((builder for builder in BUILDERS if options.method in builder.methods), None)
-        if owner is None:
-            raise InputError(f"There is no method {options.method}. Choose from {', '.join(METHOD_NAMES)}.")
-        if owner.kind != CLOUD or CLOUD not in layers:
-            raise InputError(f"The method {options.method} is for a {owner.sensor}, and the input has none.")
-        layers[CLOUD] = replace(layers[CLOUD], facts={**layers[CLOUD].facts, "method": options.method})
-    for builder in builders:
+    for builder in BUILDERS:
         own = options if options.method in builder.methods else replace(options, method=None)
-        layers[builder.kind] = imported(builder.function)(survey, layers.get(builder.kind), own)
+        usable = [survey for survey in surveys if builder.sensor in survey.sensors]
+        if own.method and not usable:
+            if builder.kind != CLOUD or CLOUD not in layers:
+                raise InputError(f"The method {own.method} is for a {builder.sensor}, and the input has none.")
+            layers[CLOUD] = replace(layers[CLOUD], facts={**layers[CLOUD].facts, "method": own.method})
+        for survey in usable:
+            layers[builder.kind] = imported(builder.function)(survey, layers.get(builder.kind), own)
     if not layers:
         sensors = " or ".join(builder.sensor for builder in BUILDERS)
         raise InputError(f"A map needs a {sensors}, and the input has none. Record one of them too.")

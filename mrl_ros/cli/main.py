@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mrl_ros.errors import InputError
+from mrl_ros.extras import explained
 
 # Each is a module of this package, which holds a command of the same name.
 COMMANDS = ("demo", "run", "relocalize", "doctor", "locate", "replay", "evaluate", "map")
@@ -27,6 +28,8 @@ class Commands(click.Group):
         except InputError as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from error
         except ModuleNotFoundError as error:
+            if isinstance(advice := explained(error), InputError):
+                raise click.ClickException(str(advice)) from error
             package = (error.name or "").partition(".")[0]
             if package not in ("rclpy", "bond") and not package.endswith(("_msgs", "_srvs", "_interfaces")):
                 raise

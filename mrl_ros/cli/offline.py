@@ -14,10 +14,10 @@ from mrl_ros.cli.output import busy, progress, refuse_overwriting, unwinding_on_
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, replacing
 from mrl_ros.geometry import Transform
-from mrl_ros.grid import Grid
 from mrl_ros.localizer import Localizer
-from mrl_ros.maps.nav2 import grid_warnings, image_path, read_grid
-from mrl_ros.maps.prepared import prepare_map
+from mrl_ros.maps.nav2 import grid_warnings
+from mrl_ros.maps.prepared import Map
+from mrl_ros.maps.sources import map_files, read_map
 from mrl_ros.mcl.warm_up import warm_up
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.intake import Reading, Skipped
@@ -25,9 +25,10 @@ from mrl_ros.messages.playback import Playback
 from mrl_ros.report.table import Row, write_csv, write_tum
 from mrl_ros.results import Belief, Status
 from mrl_ros.settings import MclSettings
+from mrl_ros.stored import GRID
 
 Answer: TypeAlias = tuple[Reading | Skipped, Row | None]  # a message, and its row unless it was skipped
-Method: TypeAlias = Callable[[Grid, Playback], Iterable[Answer]]
+Method: TypeAlias = Callable[[Map, Playback], Iterable[Answer]]
 
 
 @dataclass(frozen=True)
@@ -43,61 +44,66 @@ class Job:
     use_odometry: bool = True
 
     def run(self, method: Method) -> None:
-        grid = read_grid(self.map_path)
+        site = Map(read_map(self.map_path))
         with unwinding_on_sigterm(), Bag(self.bag_path) as bag, ExitStack() as outputs:
-            playback = self._playback(bag)
-            inputs = [
-                expanded(self.map_path),
-                image_path(self.map_path),
-                *bag.files,
-                self.params_file and expanded(self.params_file),
-            ]
+            playback = self._playback(site, bag)
+            inputs = [*map_files(self.map_path), *bag.files, self.params_file and expanded(self.params_file)]
             refuse_overwriting([self.output, self.report], inputs)
             page = outputs.enter_context(replacing(self.report)) if self.report else None
             table = outputs.enter_context(replacing(self.output))
 
             counts: Counter[Status] = Counter()
-            with closing(_rows(method(grid, playback), len(playback), counts)) as stream:
+            with closing(_rows(method(site, playback), len(playback), counts)) as stream:
                 rows = list(stream) if page else []  # without a report, memory does not grow with the bag
                 (write_tum if table.suffix.lower() == ".tum" else write_csv)(table, rows or stream)
             if page:
-                self._write_page(page, grid, rows, bag)
+                self._write_page(page, site, rows, bag)
 
-        for warning in (*grid_warnings(grid), *playback.intake.findings):
+        for warning in (
+            *(grid_warnings(site.grid) if GRID in site.stored.layers and site.grid else ()),
+            *playback.intake.findings,
+        ):
             warn(warning)
         shares = ", ".join(f"{counts[status]} {status.value}" for status in reversed(Status))
         written = " and ".join(click.format_filename(path) for path in (self.output, self.report) if path)
         click.echo(f"{counts.total()} frames: {shares}. Wrote {written}.")
 
-    def _playback(self, bag: Bag) -> Playback:
+    def _playback(self, site: Map, bag: Bag) -> Playback:
         topics = self.topics or self.settings.named_topics
-        return Playback(bag, self.settings, topics, namespace=self.namespace, use_odometry=self.use_odometry)
+        return Playback(
+            bag,
+            self.settings,
+            topics,
+            namespace=self.namespace,
+            use_odometry=self.use_odometry,
+            sensors=site.sensors,
+            stand_ins=site.stand_ins,
+        )
 
-    def _write_page(self, page: Path, grid: Grid, rows: Sequence[Row], bag: Bag) -> None:
+    def _write_page(self, page: Path, site: Map, rows: Sequence[Row], bag: Bag) -> None:
         from mrl_ros.report.page import write_page
 
-        again = progress(self._playback(bag), "Report")
+        again = progress(self._playback(site, bag), "Report")
         frames = (outcome.frame for outcome in again if isinstance(outcome, Reading))
-        write_page(page, f"{bag.path.absolute().name} in {self.map_path.name}", grid, rows, frames)
+        write_page(page, f"{bag.path.absolute().name} in {self.map_path.name}", site, rows, frames)
 
 
-def located(grid: Grid, playback: Playback) -> Iterator[Answer]:
-    localizer = _localizer(grid, playback)
+def located(site: Map, playback: Playback) -> Iterator[Answer]:
+    localizer = _localizer(site, playback)
     return _timed(playback, lambda reading: localizer.locate(reading.frame))
 
 
-def tracked(grid: Grid, playback: Playback, T_map_start: Transform | None, *, assumed: bool) -> Iterator[Answer]:
+def tracked(site: Map, playback: Playback, T_map_start: Transform | None, *, assumed: bool) -> Iterator[Answer]:
     """An `assumed` start is trusted no more than a saved pose."""
-    localizer = _localizer(grid, playback)
+    localizer = _localizer(site, playback)
     if T_map_start is not None:
         localizer.mcl.set_pose(T_map_start, None, saved=assumed)
     return _timed(playback, lambda reading: localizer.track(*reading))
 
 
-def _localizer(grid: Grid, playback: Playback) -> Localizer:
+def _localizer(site: Map, playback: Playback) -> Localizer:
     with busy("Preparing the map (slow the first time)"):
-        site = prepare_map(grid)
-        warm_up(site)
+        warm_up(site, playback.sensors)
     return Localizer(site, playback.intake.settings)
 
 

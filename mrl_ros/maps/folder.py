@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mrl_ros.errors import InputError
-from mrl_ros.files import read_lines, replacing
+from mrl_ros.files import make_folder, read_lines, replacing
 from mrl_ros.geometry import Array
 from mrl_ros.stored import Datum, StoredLayer, StoredMap
 
@@ -75,12 +75,8 @@ def write_map(folder: Path, stored: StoredMap) -> None:
 
 def claim_folder(folder: Path) -> None:
     """Makes the folder, unless it holds other things than a map."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        taken = not (folder / MANIFEST).exists() and not all(map(_is_ours, folder.iterdir()))
-    except OSError as error:
-        raise InputError(f"Cannot make the map folder {folder}: {error.strerror}. Choose another name.") from error
-    if taken:
+    make_folder(folder)
+    if not (folder / MANIFEST).exists() and not all(map(_is_ours, folder.iterdir())):
         raise InputError(f"The folder {folder} holds other files than a map. Choose a new or empty folder.")
 
 

@@ -27,6 +27,13 @@ def read_map(path: str | Path) -> StoredMap:
     return StoredMap({GRID: grid_layer(read_grid(path))})
 
 
+def is_map(path: Path) -> bool:
+    """As opposed to a recording."""
+    if folder := _folder(path):
+        return (folder / MANIFEST).exists()
+    return path.suffix.lower() in (*READERS, ".yaml", ".yml") and path.name != "metadata.yaml"
+
+
 def map_files(path: str | Path) -> list[Path]:
     """All that a map is read from."""
     path = expanded(path)
