@@ -1,10 +1,11 @@
-"""A trial: a folder with map.yaml, and the bags `locate` and `run`, each with its answers beside it.
+"""A trial: a folder with map.yaml or the bag `mapping`, and the bags `locate` and `run`, each with its answers beside it.
 
 BAG.tum holds the reference poses. BAG.json lists the stamps of scans from other buildings (`outside`), and those at
-which the robot was carried somewhere else (`legs`).
+which the robot was carried somewhere else (`legs`). It also holds the metres and degrees for `right` and `wrong`.
 """
 
 import json
+import math
 from pathlib import Path
 
 from mrl_ros.messages.trajectory import read_trajectory
@@ -21,4 +22,5 @@ class Answers:
         facts = json.loads(bag.with_suffix(".json").read_text())
         self.poses = {milliseconds(stamp_ns): T for stamp_ns, T in read_trajectory(bag.with_suffix(".tum"))}
         self.outside = {round(1000 * stamp) for stamp in facts["outside"]}
+        self.right, self.wrong = ((facts[name][0], math.radians(facts[name][1])) for name in ("right", "wrong"))
         self.legs = [round(1000 * stamp) for stamp in facts["legs"]]

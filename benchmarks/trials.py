@@ -1,6 +1,7 @@
 """Runs `mrl` on trials and sums the figures: python benchmarks/trials.py locate|run TRIAL...
 
-See trial_folder.py for the layout. In `run`, the first second after each kidnapping is not counted.
+See trial_folder.py for the layout. In `run`, the first second after each kidnapping is not counted. Where there
+is a `mapping` bag, the map is built from it, unless --bare asks for map.pcd. Other options go to `mrl`.
 """
 
 import subprocess
@@ -13,18 +14,30 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from trial_folder import Answers, milliseconds
 
-from mrl_ros.report.score import RIGHT, WRONG, pose_error, reliability
+from mrl_ros.report.score import pose_error, reliability
 from mrl_ros.report.table import read_csv
 from mrl_ros.results import Status
 
 GRACE_MS = 1000
 
 
+def mrl(*arguments):
+    subprocess.run([sys.executable, "-m", "mrl_ros.cli", *arguments], check=True, stdout=subprocess.DEVNULL)
+
+
+def map_of(trial, scratch, options):
+    if "--bare" in options or not (trial / "mapping").exists():
+        return trial / ("map.pcd" if "--bare" in options else "map.yaml")
+    building = [option for option in options if option.startswith("--method")]
+    mrl("map", "build", trial / "mapping", "--poses", trial / "mapping.tum", "-o", scratch / "map", *building)
+    return scratch / "map"
+
+
 def rows_of(trial, task, options):
     with TemporaryDirectory() as folder:
         table, command = Path(folder, "table.csv"), "locate" if task == "locate" else "replay"
-        arguments = [command, trial / "map.yaml", trial / task, "-o", table, *options]
-        subprocess.run([sys.executable, "-m", "mrl_ros.cli", *arguments], check=True, capture_output=True)
+        running = [option for option in options if not option.startswith(("--bare", "--method"))]
+        mrl(command, map_of(trial, Path(folder), options), trial / task, "-o", table, *running)
         return read_csv(table)
 
 
@@ -41,7 +54,7 @@ def main(task, trials, options):
             if stamp not in answers.poses:
                 continue
             error = np.array(pose_error(row.T_map_base, answers.poses[stamp]))
-            near, far = int((error <= RIGHT).all()), int((error > WRONG).any())
+            near, far = int((error <= answers.right).all()), int((error > answers.wrong).any())
             leg = answers.legs[bisect_right(answers.legs, stamp) - 1]
             found |= {leg} if localized and near else set()
             if task == "locate" or stamp - leg >= GRACE_MS:

@@ -63,3 +63,9 @@ class CameraFrame(LensFrame):
 class DepthFrame(LensFrame):
     sensor: ClassVar[str] = "depth"
     depth: Array  # rows x columns of float32 metres along z; NaN where there is none
+
+
+@dataclass(frozen=True, eq=False)
+class LabelFrame(LensFrame):
+    sensor: ClassVar[str] = "labels"
+    labels: Array  # rows x columns of uint8 classes, as docs/hd-maps.md numbers them

@@ -11,7 +11,7 @@ from mrl_ros.geometry import Array, Transform
 from mrl_ros.grid import Grid
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
-GRID, CLOUD, VISUAL = "grid", "cloud", "visual"
+GRID, CLOUD, VISUAL, LANES = "grid", "cloud", "visual", "lanes"
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from mrl_ros.frames import CameraFrame, LaserFrame, LidarFrame
-from mrl_ros.stored import CLOUD, GRID, VISUAL
+from mrl_ros.frames import CameraFrame, LabelFrame, LaserFrame, LidarFrame
+from mrl_ros.stored import CLOUD, GRID, LANES, VISUAL
 
-LAYER_VERSIONS = {GRID: 1, CLOUD: 1, VISUAL: 1}  # the newest that can be read, of every known kind
+LAYER_VERSIONS = {GRID: 1, CLOUD: 1, VISUAL: 1, LANES: 1}  # the newest that can be read, of every known kind
 FLOOR_PLAN = "mrl_ros.lidar.floor_plan:floor_plan"
 
 
@@ -21,5 +21,7 @@ METHODS = (
     Method(LaserFrame.sensor, GRID, "mrl_ros.laser.layer:LaserLayer"),
     Method(LidarFrame.sensor, CLOUD, "mrl_ros.lidar.layer:LidarLayer"),
     Method(CameraFrame.sensor, VISUAL, "mrl_ros.camera.layer:CameraLayer"),
+    Method(LabelFrame.sensor, LANES, "mrl_ros.lanes.layer:LabelLayer"),
+    Method(CameraFrame.sensor, LANES, "mrl_ros.lanes.layer:PaintLayer", stand_in=True),
     Method(LidarFrame.sensor, GRID, "mrl_ros.lidar.flat:FlatLayer", stand_in=True),
 )

@@ -11,8 +11,18 @@ from mrl_ros.maps.methods import LAYER_VERSIONS
 from mrl_ros.maps.nav2 import MissingMapError, image_path, read_grid
 from mrl_ros.stored import CLOUD, GRID, StoredMap, grid_layer
 
-# The kind of layer and its reader, by suffix. Any other file is taken for a Nav2 map.
-READERS = dict.fromkeys((".pcd", ".ply", ".las", ".laz", ".bin"), (CLOUD, "mrl_ros.clouds.files:read_cloud"))
+
+def _read_cloud(path: Path) -> StoredMap:
+    return StoredMap({CLOUD: imported("mrl_ros.clouds.files:read_cloud")(path)})
+
+
+def _read_lanes(path: Path) -> StoredMap:
+    stored: StoredMap = imported("mrl_ros.lanes.lanelet2:read_lanelet2")(path)
+    return stored
+
+
+# By suffix. Any other file is taken for a Nav2 map.
+READERS = dict.fromkeys((".pcd", ".ply", ".las", ".laz", ".bin"), _read_cloud) | {".osm": _read_lanes}
 
 
 def read_map(path: str | Path) -> StoredMap:
@@ -21,9 +31,8 @@ def read_map(path: str | Path) -> StoredMap:
         raise MissingMapError(f"There is no map file {path}. Give a Nav2 YAML file, a point cloud or a map folder.")
     if folder := _folder(path):
         return _readable(read_folder(folder), folder)
-    if path.suffix.lower() in READERS:
-        kind, reader = READERS[path.suffix.lower()]
-        return StoredMap({kind: imported(reader)(path)})
+    if reader := READERS.get(path.suffix.lower()):
+        return reader(path)
     return StoredMap({GRID: grid_layer(read_grid(path))})
 
 
