@@ -5,7 +5,6 @@ which the robot was carried somewhere else (`legs`). It also holds the metres an
 """
 
 import json
-import math
 from pathlib import Path
 
 from mrl_ros.messages.trajectory import read_trajectory
@@ -22,5 +21,5 @@ class Answers:
         facts = json.loads(bag.with_suffix(".json").read_text())
         self.poses = {milliseconds(stamp_ns): T for stamp_ns, T in read_trajectory(bag.with_suffix(".tum"))}
         self.outside = {round(1000 * stamp) for stamp in facts["outside"]}
-        self.right, self.wrong = ((facts[name][0], math.radians(facts[name][1])) for name in ("right", "wrong"))
+        self.right, self.wrong = facts["right"], facts["wrong"]
         self.legs = [round(1000 * stamp) for stamp in facts["legs"]]

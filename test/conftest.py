@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from mrl_ros.files import cache_folder
 from mrl_ros.maps.nav2 import read_grid
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -9,8 +10,12 @@ ROOT = Path(__file__).resolve().parent.parent
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    """Keeps prepared maps out of the user's cache, also in the processes that tests start."""
+    """Keeps prepared maps out of the user's cache, also in the processes that tests start.
+
+    The tests have no network, so they use the model that `make test` has fetched.
+    """
     folder = tmp_path_factory.mktemp("cache")
+    (folder / "models").symlink_to(cache_folder() / "models")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MRL_CACHE", str(folder))
         yield folder

@@ -1,6 +1,7 @@
 """A pytest plugin that moves the test run into a network of its own, so that no test can reach a real robot.
 
-Tests marked `dds` are skipped where that cannot be done. Processes that a test starts share the private network.
+Tests marked `dds` are skipped where that cannot be done. Each parallel worker has a network of its own, which the
+processes that its tests start share.
 """
 
 import ctypes
@@ -42,8 +43,8 @@ def _unshare():
     _libc("unshare", CLONE_NEWNS | CLONE_NEWNET | (CLONE_NEWUSER if user else 0))
     if user:
         Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        Path("/proc/self/uid_map").write_text(f"0 {user} 1")  # as root there, workers can make their own
+        Path("/proc/self/gid_map").write_text(f"0 {group} 1")
     _libc("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_PRIVATE), None)
     # Fast DDS also finds its peers through shared memory.
     _libc("mount", b"tmpfs", b"/dev/shm", b"tmpfs", ctypes.c_ulong(0), None)

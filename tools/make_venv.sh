@@ -18,7 +18,7 @@ if "$python" -c 'import rclpy, sys; sys.exit("ros_wheels_bootstrapper" in sys.mo
     "$python" -m venv --system-site-packages .venv
     # ROS's compiled messages work only with the major version of numpy that they were built for.
     numpy_major=$("$python" -c 'import numpy; print(numpy.__version__.split(".")[0])')
-    .venv/bin/python -m pip install --quiet --editable '.[dev]' "numpy==$numpy_major.*"
+    .venv/bin/python -m pip install --quiet --editable '.[lidar,camera,dev]' "numpy==$numpy_major.*"
     {
         [[ -z $ros_setup ]] || echo ". '$ros_setup'"
         echo 'export AMENT_PREFIX_PATH="$VIRTUAL_ENV${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}"'
@@ -26,7 +26,7 @@ if "$python" -c 'import rclpy, sys; sys.exit("ros_wheels_bootstrapper" in sys.mo
     } >>.venv/bin/activate
 elif [[ $(uname -sm) == "Linux x86_64" ]]; then
     [[ -x .venv/bin/pip ]] || "$python" -m venv .venv
-    .venv/bin/python -m pip install --quiet --editable '.[dev,ros-wheels]'
+    .venv/bin/python -m pip install --quiet --editable '.[lidar,camera,dev,ros-wheels]'
 else
     echo "No ROS 2 found, and the rclpy wheels are for x86_64 Linux only. Install ROS 2 Jazzy, or run" \
         "'pip install .' for the commands that need no ROS." >&2

@@ -90,12 +90,13 @@ class MapJob:
 
             with replacing(self.report) as page:
                 write_graph_report(page, mapping.graph, mapping.solution, self.output.name)
-        if mapping.unjoined:
-            names = ", ".join(recordings[index].name for index in mapping.unjoined)
+        if names := ", ".join(recordings[k].name for k in mapping.unjoined if not mapping.trajectories[k]):
             raise InputError(
                 f"No place of {names} was recognized in {'the map' if base.layers else 'the other bags'}, so one map "
                 "cannot hold them. Leave that out, or add a drive that connects them."
             )
+        for index in mapping.unjoined:
+            warn(f"A part of {recordings[index].name} is left out: nothing ties it to the rest. Was the robot carried?")
         return mapping.trajectories
 
     def _write(self, site: Map) -> None:

@@ -1,0 +1,104 @@
+"""`mrl map build`, with a laser. The other sensors' builders have tests of their own."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from driving import is_near
+from test_commands import files, mrl
+
+from mrl_ros.building.poses import Poses
+from mrl_ros.frames import SECOND
+from mrl_ros.geometry import from_planar
+from mrl_ros.grid import FREE, OCCUPIED
+from mrl_ros.maps.nav2 import read_grid
+from mrl_ros.maps.prepared import Map
+from mrl_ros.maps.sources import read_map
+from mrl_ros.messages.trajectory import read_trajectory, write_trajectory
+from mrl_ros.report.score import score
+from mrl_ros.report.table import read_csv
+from mrl_ros.sim.laser import Laser
+from mrl_ros.sim.recording import write_bag
+from mrl_ros.sim.simulator import Simulator
+from mrl_ros.sim.survey import mapping_drive
+from mrl_ros.sim.worlds import warehouse
+
+WORLD = warehouse()
+
+
+def record(name, world=WORLD, tour=None):
+    drive = mapping_drive(world, Laser(), spacing=0.5, tour=tour)
+    write_bag(Path(name), drive.robot, drive.steps)
+
+
+def build(bag, *options, status=0):
+    return mrl("map", "build", bag, "--poses", f"{bag}.tum", *options, status=status)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_robot_localizes_in_the_map_and_in_its_nav2_copy():
+    record("mapping")
+    build("mapping", "-o", "site", "--datum", 48, 11, 500, 90, "--trajectories", "poses")
+    sim = Simulator(WORLD, seed=1, people=2, T_map_start=from_planar(26, 4.5, 1.0))
+    write_bag(Path("run"), sim.robot, sim.run(3))
+    for name in ("site", "site/map.yaml"):
+        mrl("replay", name, "run", "-o", "out.csv")
+        result = score(read_csv(Path("out.csv")), read_trajectory(Path("run.tum")))
+        assert (result.wrong, result.right > 25) == (0, True)
+    assert np.array_equal(read_grid("site/map.yaml").cells, Map(read_map("site")).grid.cells)
+    assert "latitude 48.0, longitude 11.0, altitude 500 m, heading 90" in mrl("map", "info", "site", "--no-picture")
+    assert len(read_trajectory(Path("poses/mapping.tum"))) == len(read_trajectory(Path("mapping.tum")))
+
+
+def test_a_new_drive_extends_and_refreshes_a_map_and_leaves_the_old_one():
+    record("first", tour=WORLD.tour[:2])
+    build("first", "-o", "old")
+    before, old = files(), Map(read_map("old")).grid
+    x, y, _ = WORLD.tour[0] + (0, 1.0, 0)
+
+    def cells_near(grid):
+        column, row = ((np.array([x, y]) - grid.origin[:2]) / grid.resolution).astype(int)
+        return grid.cells[row - 3 : row + 4, column - 3 : column + 4]
+
+    cells = WORLD.cells.copy()
+    cells_near(replace(WORLD, cells=cells))[:] = OCCUPIED
+    record("second", replace(WORLD, cells=cells))
+    build("second", "--extend", "old", "-o", "new")
+    new = Map(read_map("new")).grid
+    assert (cells_near(old) == FREE).all() and (cells_near(new) == OCCUPIED).sum() > 5
+    assert new.free().sum() > 1.2 * old.free().sum()
+    assert before.items() <= files().items()
+    assert "also an input" in build("second", "--extend", "old", "-o", "old", status=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--method", "magic"], "no method magic"),
+        (["--method", "classical"], "is for a camera"),
+        (["--poses", "late.tum"], "the poses run from"),
+        (["--report", "page.html"], "worked out"),
+        (["--datum", "1", "2", "nan", "0"], "not a number"),
+    ],
+)
+def test_a_bad_request_is_named_and_the_old_map_stays(options, cause):
+    record("mapping", tour=WORLD.tour[:2])
+    write_trajectory(Path("late.tum"), [(at + 900 * SECOND, T) for at, T in read_trajectory(Path("mapping.tum"))])
+    build("mapping", "-o", "site")
+    before = files()
+    assert cause in build("mapping", "-o", "site", *options, status=1)
+    assert files() == before
+
+
+def test_poses_are_interpolated_only_where_the_robot_cannot_have_strayed():
+    stamps = np.array([0, 0.2, 5.2, 60]) * SECOND
+    poses = Poses(zip(map(int, stamps), [from_planar(x, 0, 0) for x in (0, 1, 9, 9)], strict=True))
+    for seconds, x in ((0.05, 0.25), (0.201, 1), (30, 9), (60.001, 9)):
+        assert is_near(poses.at(int(seconds * SECOND)), from_planar(x, 0, 0), 1e-6, 1e-3)
+    assert [poses.at(int(seconds * SECOND)) for seconds in (-1, 3, 61)] == [None] * 3
+    assert poses.twist(0) == pytest.approx([5, 0, 0, 0, 0, 0])
