@@ -25,6 +25,10 @@
     base_frame_id: "base_footprint"
     # Odometry messages, used only if tf has no odometry. Empty: none.
     odom_topic: "odom"
+    # The IMU for a LiDAR or camera; failing that, any other. Empty: none.
+    imu_topic: "imu"
+    # GNSS for a map with a datum; failing that, any other. Empty: none.
+    gnss_topic: "fix"
     # Seconds that a frame may wait for its transforms, and that `map -> odom` is dated ahead.
     transform_tolerance: 1.0
     # Search the map unasked. If false, only when a service asks.

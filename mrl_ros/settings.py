@@ -60,6 +60,8 @@ class Settings(SettingsModel):
     odom_frame_id: FrameName = Field("odom", description="The odometry frame.")
     base_frame_id: FrameName = Field("base_link", description="The robot's frame, whose pose is reported.")
     odom_topic: str = Field("odom", description="Odometry messages, used only if tf has no odometry. Empty: none.")
+    imu_topic: str = Field("imu", description="The IMU for a LiDAR or camera; failing that, any other. Empty: none.")
+    gnss_topic: str = Field("fix", description="GNSS for a map with a datum; failing that, any other. Empty: none.")
     transform_tolerance: float = Field(
         1.0, ge=0, description="Seconds that a frame may wait for its transforms, and that `map → odom` is dated ahead."
     )

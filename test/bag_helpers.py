@@ -8,11 +8,15 @@ from mrl_ros.frames import SECOND, LaserFrame
 from mrl_ros.geometry import from_planar
 from mrl_ros.messages.bags import Record
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE
+from mrl_ros.messages.point_clouds import FIELD_TYPES
 from mrl_ros.messages.sensors import SCAN_TYPE
 from mrl_ros.sim.laser import Laser
 from mrl_ros.sim.recording import STORE, odometry_message, scan_message, serialized, tf_message
 
 MOUNT = from_planar(0.2, 0.1, 0.5)
+POINTS = np.array([(1 + i, 2, 3) for i in range(50)], [(axis, "<f4") for axis in "xyz"])
+GREY = np.random.default_rng(0).integers(0, 256, (48, 64), np.uint8)
+K = np.array([[50, 0, 31.5], [0, 52, 23.5], [0, 0, 1]])
 
 
 def ns(seconds):
@@ -44,6 +48,58 @@ def odom(seconds, parent="odom", child="base_link", topic="/odom", y=0.0):
     return Record(
         topic, ODOMETRY_TYPE, ns(seconds), odometry_message(ns(seconds), parent, child, from_planar(seconds, y, 0))
     )
+
+
+def stamped(name, seconds, topic, frame_id, *fields):
+    """A record of any type in sensor_msgs."""
+    stamp = STORE.types["builtin_interfaces/msg/Time"](*divmod(ns(seconds), SECOND))
+    message = STORE.types[f"sensor_msgs/msg/{name}"](STORE.types["std_msgs/msg/Header"](stamp, frame_id), *fields)
+    return Record(topic, message.__msgtype__, ns(seconds), message)
+
+
+def cloud(seconds, points=POINTS, topic="/points", frame_id="lidar", padding=0):
+    """`points` is a structured array, organized if it has two dimensions. `padding` follows each row."""
+    points = np.atleast_2d(points)
+    codes = {name: code for code, name in FIELD_TYPES.items()}
+    fields = [
+        STORE.types["sensor_msgs/msg/PointField"](name, offset, codes[dtype.str[1:]], 1)
+        for name, (dtype, offset) in points.dtype.fields.items()
+    ]
+    data = np.pad(points.view(np.uint8), ((0, 0), (0, padding)))
+    layout = points.dtype[0].str[0] == ">", points.itemsize, data.shape[1], data.ravel(), False
+    return stamped("PointCloud2", seconds, topic, frame_id, *points.shape, fields, *layout)
+
+
+def image(seconds, pixels=GREY, encoding="mono8", topic="/camera/image_raw", frame_id="optical", padding=0):
+    data = np.pad(np.ascontiguousarray(pixels).reshape(len(pixels), -1).view(np.uint8), ((0, 0), (0, padding)))
+    layout = encoding, int(pixels.dtype.str[0] == ">"), data.shape[1], data.ravel()
+    return stamped("Image", seconds, topic, frame_id, *pixels.shape[:2], *layout)
+
+
+def compressed(seconds, data, form="jpeg", topic="/camera/image_raw/compressed", frame_id="optical"):
+    return stamped("CompressedImage", seconds, topic, frame_id, form, np.frombuffer(data, np.uint8))
+
+
+def info(seconds=0.0, topic="/camera/camera_info", frame_id="optical", roi=(0, 0, 0, 0), **fields):
+    """`roi` is x, y, height and width."""
+    region = STORE.types["sensor_msgs/msg/RegionOfInterest"](*roi, False)
+    matrices = np.zeros(5), K.ravel(), np.eye(3).ravel(), (K @ np.eye(3, 4)).ravel()
+    record = stamped("CameraInfo", seconds, topic, frame_id, *GREY.shape, "plumb_bob", *matrices, 0, 0, region)
+    for name, value in fields.items():
+        setattr(record.message, name, np.array(value, float).ravel() if len(name) == 1 else value)
+    return record
+
+
+def imu(seconds, acceleration=(0, 0, 9.8), rate=(0, 0, 0), orientation=(0, 0, 0, 1), topic="/imu", frame_id="imu"):
+    vector, quaternion = (STORE.types[f"geometry_msgs/msg/{name}"] for name in ("Vector3", "Quaternion"))
+    readings = quaternion(*orientation), vector(*rate), vector(*acceleration)
+    return stamped("Imu", seconds, topic, frame_id, *(part for each in readings for part in (each, np.zeros(9))))
+
+
+def fix(seconds, latitude=48.0, longitude=11.0, altitude=500.0, status=0, variance=1.0, topic="/gps/fix"):
+    state = STORE.types["sensor_msgs/msg/NavSatStatus"](status, 1)
+    covariance = variance * np.eye(3).ravel()
+    return stamped("NavSatFix", seconds, topic, "gps", state, latitude, longitude, altitude, covariance, 2)
 
 
 def drive(start, stop, *makers):

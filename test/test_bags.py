@@ -6,7 +6,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Writer
 from mrl_ros.errors import InputError
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.intake import Reading
-from mrl_ros.messages.playback import Playback, sensor_topics
+from mrl_ros.messages.playback import Playback
 from mrl_ros.settings import Settings
 from mrl_ros.sim import recording
 
@@ -75,7 +75,7 @@ def test_things_that_are_no_bag(tmp_path):
 
 
 def test_a_bag_without_scans_lists_its_topics(play):
-    with pytest.raises(InputError, match=r"no sensor_msgs/msg/LaserScan messages \(its topics: /tf\)"):
+    with pytest.raises(InputError, match=r"no LaserScan, .* messages \(its topics: /tf\)"):
         play(wheels(1))
 
 
@@ -83,7 +83,8 @@ def test_topics_restrict_the_sensors(play, tmp_path):
     rear = [mount(child="rear"), scan(1, "rear", "/rear/scan")]
     assert [r.frame.frame_id for r in play(mount(), scan(1), *rear, topics=["rear/scan"])] == ["rear"]
     with Bag(tmp_path / "bag") as bag:
-        assert sensor_topics(bag, namespace="rear") == sensor_topics(bag, ["scan"], "/rear") == ["/rear/scan"]
+        assert Playback(bag, Settings(), namespace="rear").sensor_topics == ["/rear/scan"]
+        assert Playback(bag, Settings(), ["scan"], namespace="/rear").sensor_topics == ["/rear/scan"]
     assert len(played(tmp_path / "bag")) == 2
     with pytest.raises(InputError, match="Choose from /rear/scan, /scan"):
         played(tmp_path / "bag", ["/scna"])

@@ -17,16 +17,17 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message
-from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.basics import CLOUD_TYPE, GNSS_TYPE, IMU_TYPE, INFO_TYPE, ODOMETRY_TYPE, TF_TYPE, Message
+from mrl_ros.messages.livox import LIVOX_TYPES, livox_cloud
+from mrl_ros.messages.sensors import SENSOR_TYPES
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-KNOWN_TYPES = (*DECODERS, TF_TYPE, ODOMETRY_TYPE)
-OLD_NAMES = {"tf/msg/tfMessage": TF_TYPE}
+KNOWN_TYPES = (*SENSOR_TYPES, TF_TYPE, ODOMETRY_TYPE, INFO_TYPE, IMU_TYPE, GNSS_TYPE)
+READ_AS = {"tf/msg/tfMessage": TF_TYPE} | dict.fromkeys(LIVOX_TYPES, CLOUD_TYPE)
 REPAIRS = {".bag": "`rosbag reindex`", ".mcap": "`mcap recover`", ".db3": "`sqlite3 .recover`"}
 
 
@@ -50,6 +51,7 @@ class Bag:
     def __init__(self, path: str | Path) -> None:
         path = expanded(path)
         self.path = path.parent if path.name == "metadata.yaml" else path
+        self._firsts: dict[str, Record | None] = {}
 
     def __enter__(self) -> "Bag":
         self._check_path()
@@ -60,7 +62,9 @@ class Bag:
                 store = get_typestore(Stores.EMPTY)
                 for connection in self._reader.connections:
                     if _type_name(connection) in KNOWN_TYPES:
-                        store.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))
+                        # ROS 1 wrote the fields of CameraInfo in capitals.
+                        text = re.sub(r"(?m)(?<=\] )\s*[DKRP]\b", lambda name: name[0].lower(), connection.msgdef.data)
+                        store.register(get_types_from_msg(text, connection.msgtype))
                 self._deserialize = store.deserialize_ros1
             else:
                 self._reader = stack.enter_context(rosbag2.Reader(_UriSafePath(self._unpacked(stack))))
@@ -73,7 +77,7 @@ class Bag:
         self._stack.close()
 
     def __iter__(self) -> Iterator[Record]:
-        """The sensor, tf and odometry messages."""
+        """The messages of every type that is of use."""
         return self.messages(self.topics(*KNOWN_TYPES))
 
     @property
@@ -96,8 +100,16 @@ class Bag:
         if connections := self._connections(topics):  # to the reader, none means all
             with self._explaining_damage():
                 for connection, time_ns, raw in self._reader.messages(connections):
-                    message = self._deserialize(raw, connection.msgtype)
+                    if connection.msgtype in LIVOX_TYPES:
+                        message = livox_cloud(raw, ros1=isinstance(self._reader, rosbag1.Reader))
+                    else:
+                        message = self._deserialize(raw, connection.msgtype)
                     yield Record(connection.topic, _type_name(connection), time_ns, message)
+
+    def first(self, topic: str) -> Record | None:
+        if topic not in self._firsts:
+            self._firsts[topic] = next(self.messages([topic]), None)
+        return self._firsts[topic]
 
     def _connections(self, topics: Collection[str]) -> list[Connection]:
         return [c for c in self._reader.connections if c.topic in topics and _type_name(c) in KNOWN_TYPES]
@@ -136,4 +148,4 @@ class Bag:
 
 
 def _type_name(connection: Connection) -> str:
-    return OLD_NAMES.get(connection.msgtype, connection.msgtype)
+    return READ_AS.get(connection.msgtype, connection.msgtype)

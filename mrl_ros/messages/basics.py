@@ -12,6 +12,12 @@ PoseRow: TypeAlias = tuple[float, ...]  # x y z qx qy qz qw
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+IMAGE_TYPE = "sensor_msgs/msg/Image"
+COMPRESSED_TYPE = "sensor_msgs/msg/CompressedImage"
+INFO_TYPE = "sensor_msgs/msg/CameraInfo"
+IMU_TYPE = "sensor_msgs/msg/Imu"
+GNSS_TYPE = "sensor_msgs/msg/NavSatFix"
 
 
 def stamp_ns(time: Message) -> int:

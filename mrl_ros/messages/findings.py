@@ -25,6 +25,8 @@ def no_mounting(frame_id: str, buffer: TransformBuffer, settings: Settings) -> F
     world = (settings.global_frame_id, settings.odom_frame_id)
     if others := [frame for frame in buffer.ancestors(frame_id) if frame not in world]:
         fix += f", or set base_frame_id to a frame that the sensor hangs from: {_listed(others)}"
+    else:
+        fix += f", or set base_frame_id to '{frame_id}' for the sensor's own pose"
     return Finding(key, f"No transform links the sensor's frame '{frame_id}' to the base frame '{base}'.", f"{fix}.")
 
 
@@ -72,6 +74,59 @@ def malformed(frame_id: str, cause: str) -> Finding:
         f"malformed:{frame_id}",
         f"A message from '{frame_id}' is skipped: {cause}.",
         "If this happens often, check the sensor's driver.",
+        blocking=False,
+    )
+
+
+def uncalibrated(topic: str, cause: str) -> Finding:
+    return Finding(
+        f"calibration:{topic}",
+        f"{topic} has no usable calibration: {cause}.",
+        "Calibrate the camera at this resolution (camera_calibration), and publish and record its camera_info.",
+    )
+
+
+def left_uncalibrated(topic: str, info_topic: str) -> Finding:
+    return Finding(
+        f"calibration:{topic}",
+        f"{topic} is not used, as it has no calibration.",
+        f"If it is a camera, publish and record its CameraInfo on {info_topic}.",
+        blocking=False,
+    )
+
+
+def body_frame(frame_id: str, *, corrected: bool) -> Finding:
+    outcome = "It is taken to look along x" if corrected else "Unless it looks at the ceiling, poses will be wrong"
+    return Finding(
+        f"optical:{frame_id}",
+        f"The z axis of the camera's frame '{frame_id}' points up, as in a body frame. {outcome}.",
+        "Give the images an optical frame (z ahead, x right, y down), with 'optical' in its name.",
+        blocking=False,
+    )
+
+
+def in_world(topic: str, frame_id: str) -> Finding:
+    return Finding(
+        f"world:{topic}",
+        f"{topic} is in '{frame_id}', a frame of the world, so it is not what a sensor saw.",
+        "Use the topic of the sensor's driver.",
+    )
+
+
+def no_point_times(frame_id: str) -> Finding:
+    return Finding(
+        f"times:{frame_id}",
+        f"The points from '{frame_id}' have no times, so the robot's motion during a sweep is not taken out.",
+        "That matters only for raw scans at speed: have the driver add a field t, time or timestamp.",
+        blocking=False,
+    )
+
+
+def unmounted_imu(frame_id: str, settings: Settings) -> Finding:
+    return Finding(
+        f"imu:{frame_id}",
+        f"The IMU is not used, as no transform links its frame '{frame_id}' to '{settings.base_frame_id}'.",
+        "Publish its mounting on /tf_static, or set imu_topic to another IMU.",
         blocking=False,
     )
 

@@ -1,13 +1,15 @@
 """A bag as the frames that a localizer takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from mrl_ros.errors import InputError
+from mrl_ros.frames import LaserFrame
+from mrl_ros.messages import bag_topics, findings, names
 from mrl_ros.messages.bags import Bag, Record
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, frame_name, is_static
+from mrl_ros.messages.basics import GNSS_TYPE, IMU_TYPE, is_static
 from mrl_ros.messages.intake import Intake, Reading, Skipped
-from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.sensors import SENSORS
+from mrl_ros.messages.topics import PICTURES
 from mrl_ros.messages.transforms import TransformBuffer
 from mrl_ros.settings import Settings
 
@@ -15,7 +17,10 @@ WAIT = 10.0  # seconds of the recording; unlike on a robot, waiting costs nothin
 
 
 class Playback:
-    """Yields one Reading or Skipped for each sensor message, copies aside."""
+    """Yields one Reading or Skipped for each sensor message, copies aside, in the order of recording.
+
+    `stand_ins` are used only if the bag has none of `sensors`, or if their topic is among `topics`.
+    """
 
     def __init__(
         self,
@@ -25,66 +30,56 @@ class Playback:
         *,
         namespace: str = "",
         use_odometry: bool = True,
+        sensors: Collection[str] = SENSORS,
+        stand_ins: Collection[str] = (),
     ) -> None:
         self.bag, self._namespace = bag, namespace
-        self.sensor_topics = sensor_topics(bag, topics, namespace)
         self.intake = Intake(TransformBuffer(), settings, wait=WAIT, use_odometry=use_odometry)
+        found = bag_topics.sensor_topics(bag, settings, topics, namespace, sensors, stand_ins)
+        # Images without a calibration are kept only if there is nothing else, so that the fault is named.
+        self.topics = found if topics else [topic for topic in found if topic.calibrated] or found
+        for topic in found:
+            if topic not in self.topics:
+                self.intake.note(findings.left_uncalibrated(topic.name, names.info_topic(topic.name)))
+        self.sensor_topics = [topic.name for topic in self.topics]
+        self.counts: Counter[str] = Counter()  # of messages, by sensor
+        for topic in self.topics:
+            self.counts[topic.sensor] += topic.count
+        self.sensors = frozenset(self.counts)
+        images = [topic.name for topic in self.topics if topic.sensor in PICTURES]
+        self.info_topics = bag_topics.info_topics(bag, images, namespace) if images else []
+        imu = "" if self.sensors == {LaserFrame.sensor} else settings.imu_topic
+        self.imu_topic = bag_topics.one_of_type(bag, IMU_TYPE, imu, namespace)
+        self.gnss_topic = bag_topics.one_of_type(bag, GNSS_TYPE, settings.gnss_topic, namespace)
 
     def __len__(self) -> int:
-        return self.bag.count(self.sensor_topics)
+        return self.counts.total()
 
     def __iter__(self) -> Iterator[Reading | Skipped]:
         for record in self.records():
             yield from self.take(record)
         yield from self.intake.settle(final=True)
 
+    def only(self, *sensors: str) -> "Playback":
+        """A playback from the start, of those topics that belong to these sensors. At least one must be in use."""
+        topics = [f"/{topic.name.lstrip('/')}" for topic in self.topics if topic.sensor in sensors]
+        settings, odometry = self.intake.settings, self.intake.use_odometry
+        return Playback(self.bag, settings, topics, namespace=self._namespace, use_odometry=odometry, sensors=sensors)
+
     def take(self, record: Record) -> list[Reading | Skipped]:
         self.intake.take(record.topic, record.type_name, record.message)
         return self.intake.settle()
 
     def records(self) -> Iterator[Record]:
-        """The messages that matter, after the static transforms, which a recorder may get long after the first scan."""
-        bag, sensors = self.bag, self.sensor_topics
-        tf = tf_topics(bag, sensors)
-        wanted = self.intake.use_odometry and self.intake.settings.odom_topic
-        odometry = odometry_topics(bag, sensors, self.intake.settings, self._namespace)[:1] if wanted else []
+        """The messages that matter, after the static transforms and calibrations, which a recorder may get late."""
+        bag, sensors, settings = self.bag, self.sensor_topics, self.intake.settings
+        tf = bag_topics.tf_topics(bag, sensors)
+        wanted = self.intake.use_odometry and settings.odom_topic
+        odometry = bag_topics.odometry_topics(bag, sensors, settings, self._namespace)[:1] if wanted else []
         yield from _earliest_last(bag.messages([topic for topic in tf if is_static(topic)]))
-        yield from bag.messages([*sensors, *tf, *odometry])
-
-
-def sensor_topics(bag: Bag, wanted: Sequence[str] = (), namespace: str = "") -> list[str]:
-    """The bag's names for the wanted topics, or for all in the namespace that a decoder exists for."""
-    found = {PurePosixPath("/", topic): topic for topic in bag.topics(*DECODERS)}
-    if not found:
-        raise InputError(
-            f"The bag {bag.path} holds no {' or '.join(DECODERS)} messages (its topics: "
-            f"{', '.join(bag.topics()) or 'none'}). Record the sensor's topic too."
-        )
-    root = PurePosixPath("/", namespace)
-    chosen = [root / topic for topic in wanted] or [name for name in found if name.is_relative_to(root)]
-    if missing := [name for name in chosen or [root] if name not in found]:
-        raise InputError(
-            f"The bag {bag.path} has no sensor messages on {missing[0]}. Choose from {', '.join(found.values())}."
-        )
-    return sorted({found[name] for name in chosen})
-
-
-def tf_topics(bag: Bag, sensors: Sequence[str]) -> list[str]:
-    """Leaves out the tf of other robots, which may use the same frame names, and simulators' true poses."""
-    named = [topic for topic in bag.topics(TF_TYPE) if topic.rpartition("/")[2] in ("tf", "tf_static")]
-    return [topic for topic in named if _depth_shared(topic, sensors) >= 0] or named or bag.topics(TF_TYPE)
-
-
-def odometry_topics(bag: Bag, sensors: Sequence[str], settings: Settings, namespace: str) -> list[str]:
-    """Likeliest first. Only one may be used, as two estimates of the same motion do not mix."""
-
-    def rank(topic: str) -> tuple[bool, bool, int, bool]:
-        first = next(bag.messages([topic]), None)
-        in_frame = first is not None and frame_name(first.message.header.frame_id) == settings.odom_frame_id
-        named = PurePosixPath("/", topic) == PurePosixPath("/", namespace, settings.odom_topic)
-        return in_frame, named, _depth_shared(topic, sensors), topic.endswith("odom")
-
-    return sorted(bag.topics(ODOMETRY_TYPE), key=rank, reverse=True)
+        yield from filter(None, map(bag.first, self.info_topics))
+        aids = [*self.info_topics, *filter(None, [self.imu_topic, self.gnss_topic])]
+        yield from bag.messages([*sensors, *tf, *odometry, *aids])
 
 
 def _earliest_last(static: Iterable[Record]) -> list[Record]:
@@ -96,9 +91,3 @@ def _earliest_last(static: Iterable[Record]) -> list[Record]:
             children |= new
             firsts.append(record)
     return firsts[::-1]
-
-
-def _depth_shared(topic: str, sensors: Sequence[str]) -> int:
-    """The depth of the topic's namespace if a sensor is inside it, else -1."""
-    namespace = PurePosixPath("/", topic).parent
-    return len(namespace.parts) if any(PurePosixPath("/", s).is_relative_to(namespace) for s in sensors) else -1

@@ -1,18 +1,26 @@
 """Sensor messages to frames."""
 
 import math
-from collections.abc import Callable
 from functools import singledispatch
 
 import numpy as np
 
 from mrl_ros.errors import InputError
-from mrl_ros.frames import Frame, LaserFrame
+from mrl_ros.frames import CameraFrame, DepthFrame, Frame, LaserFrame, LidarFrame
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.messages.basics import Message, frame_name, stamp_ns
+from mrl_ros.messages.basics import CLOUD_TYPE, COMPRESSED_TYPE, IMAGE_TYPE, Message, frame_name, stamp_ns
+from mrl_ros.messages.cameras import shows_depth
 
 SCAN_TYPE = "sensor_msgs/msg/LaserScan"
+SENSOR_TYPES = (SCAN_TYPE, CLOUD_TYPE, IMAGE_TYPE, COMPRESSED_TYPE)
+SENSORS = (LaserFrame.sensor, LidarFrame.sensor, CameraFrame.sensor, DepthFrame.sensor)
 MAX_SWEEP = 2 * math.tau  # some spinning lasers overlap a little; a sweep in degrees is far beyond this
+
+
+def sensor_of(topic: str, type_name: str, message: Message | None = None) -> str:
+    if type_name in (IMAGE_TYPE, COMPRESSED_TYPE):
+        return DepthFrame.sensor if shows_depth(topic, message) else CameraFrame.sensor
+    return LidarFrame.sensor if type_name == CLOUD_TYPE else LaserFrame.sensor
 
 
 def decode_scan(scan: Message, T_base_sensor: Transform) -> LaserFrame:
@@ -36,8 +44,7 @@ def decode_scan(scan: Message, T_base_sensor: Transform) -> LaserFrame:
     )
 
 
-# A decoder raises InputError, with the bare cause, for a malformed message.
-DECODERS: dict[str, Callable[[Message, Transform], Frame]] = {SCAN_TYPE: decode_scan}
+DECODERS = dict.fromkeys([SCAN_TYPE])
 
 
 @singledispatch
@@ -51,4 +58,10 @@ def _scan_points(frame: LaserFrame) -> Array:
     hit = ~np.isnan(frame.ranges)
     flat = frame.ranges[hit, None] * np.column_stack((np.cos(frame.angles[hit]), np.sin(frame.angles[hit])))
     points: Array = flat @ frame.T_base_sensor[:3, :2].T + frame.T_base_sensor[:3, 3]
+    return points
+
+
+@frame_points.register
+def _cloud_points(frame: LidarFrame) -> Array:
+    points: Array = frame.points @ frame.T_base_sensor[:3, :3].T + frame.T_base_sensor[:3, 3]
     return points

@@ -91,6 +91,13 @@ class TransformBuffer:
         with self._lock:
             return [history.parent for history in self._chain(frame_name(frame))]
 
+    def moves_in(self, frame: str, world: str) -> bool:
+        """Whether `world` is above the frame, with a link between them that has changed."""
+        with self._lock:
+            chain = self._chain(frame)
+            steps = next((index + 1 for index, link in enumerate(chain) if link.parent == world), 0)
+            return any(link.constant is None for link in chain[:steps])
+
     def odometry_frames(self) -> list[str]:
         """The frames that Odometry messages were in."""
         with self._lock:
