@@ -14,25 +14,25 @@ from mrl_ros.geometry import Array
 DEFAULT_MODEL = "facebook/dinov2-small"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 PATCH = 14  # pixels a side
-PATCHES = 252  # to an image
+PATCHES = 120  # to an image; the time is in proportion, and a robot needs no more than a good short list
 CONVERSION = 1  # raise it when dinov2.py writes another file
 
 
 class Backbone:
-    def __init__(self, name: str = DEFAULT_MODEL, digest: str | None = None) -> None:
+    def __init__(self, name: str = DEFAULT_MODEL, digest: str | None = None, patches: int = PATCHES) -> None:
         """`name` is a folder or a name on the model hub. With the `digest` of its weights, the cache is enough."""
         model = _cached(digest) if digest else None
         if model is None:
             folder = local_path(name) if local_path(name).is_dir() else _from_hub(name)
             digest = checked_digest(folder / WEIGHTS, digest)
             model = _cached(digest) or _converted(folder, digest)
-        self._model = model
+        self._model, self._patches = model, patches
         self.name = str(local_path(name)) if Path(name).expanduser().is_dir() else name
         self.digest = model.digest
 
     def patches(self, image: Array) -> Array:
         """Rows x columns x channels of float32, on a grid that covers the whole image evenly."""
-        return self._model.run(standardized(fitted(shrunk(image), PATCHES, PATCH)))[0]
+        return self._model.run(standardized(fitted(shrunk(image), self._patches, PATCH)))[0]
 
 
 def _cache_file(digest: str) -> Path:

@@ -1,11 +1,10 @@
 """The part of a visual map that recognizes places."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mrl_ros.camera.retrieval.describers import chosen
+from mrl_ros.camera.retrieval.describers import Describer, chosen, continued
 from mrl_ros.camera.retrieval.index import packed
 from mrl_ros.camera.retrieval.vlad import Vocabulary, aggregated
 from mrl_ros.errors import InputError
@@ -17,38 +16,37 @@ VOCABULARY_IMAGES = 256
 BATCH = 32
 
 
-def build_places(
-    images: Sequence[Array],
-    options: BuildOptions,
-    previous: StoredLayer | None = None,
-    keep: Callable[[Array], object] = lambda features: None,
-) -> StoredLayer:
-    """Arrays and facts to merge into the layer. `place_descriptors` has a row an image, after those of `previous`.
-
-    `keep` is given each image's whitened patch features in turn, if the model has any.
-    """
-    describer, facts = chosen(options, previous.facts["places"] if previous else None)
-
-    def patches_of(indices: Sequence[int]) -> Iterator[Array]:
-        batches = (indices[start : start + BATCH] for start in range(0, len(indices), BATCH))
-        return chain.from_iterable(on_all_cores(describer.patches, [images[i] for i in batch]) for batch in batches)
-
-    sample: dict[int, Array] = {}
+def build_places(images: Sequence[Array], options: BuildOptions, previous: StoredLayer | None = None) -> StoredLayer:
+    """Arrays and facts to merge into the layer. `place_descriptors` has a row an image, after those of `previous`."""
     if previous:
+        describer, facts = continued(options, previous.facts["places"])
         vocabulary, rows = Vocabulary.stored_in(previous.arrays), list(previous.arrays["place_descriptors"])
-    elif len(images):
-        spread = np.linspace(0, len(images) - 1, min(len(images), VOCABULARY_IMAGES)).round().astype(int).tolist()
-        sample = dict(zip(spread, options.progress(patches_of(spread), "Learning the site", len(spread)), strict=True))
-        pooled = np.concatenate([patches.reshape(-1, patches.shape[-1]) for patches in sample.values()])
-        vocabulary, rows = Vocabulary.fit(pooled) if len(pooled) > len(sample) else None, []
+        patches = patches_of(images, describer)
     else:
-        raise InputError("There is no image to recognize places by. Check that the recording holds some.")
-
-    rest = patches_of([index for index in range(len(images)) if index not in sample])
-    for index in options.progress(range(len(images)), "Describing places", len(images)):
-        patches = sample.pop(index) if index in sample else next(rest)
-        rows.append(packed(aggregated(patches, vocabulary)))
-        if vocabulary:
-            keep(vocabulary.whitened(patches))
+        describer, facts = chosen(options)
+        vocabulary, patches = learnt(images, describer, options)
+        rows = []
+    rows += [packed(aggregated(each, vocabulary)) for each in options.progress(patches, "Describing", len(images))]
     arrays = {"place_descriptors": np.array(rows)} | (vocabulary.arrays() if vocabulary else {})
     return StoredLayer(arrays, {"places": facts})
+
+
+def learnt(
+    images: Sequence[Array], describer: Describer, options: BuildOptions
+) -> tuple[Vocabulary | None, Iterator[Array]]:
+    """A vocabulary from an even sample of the images, and the patches of them all. No image is described twice."""
+    if not len(images):
+        raise InputError("There is no image to recognize places by. Check that the recording holds some.")
+    spread = np.linspace(0, len(images) - 1, min(len(images), VOCABULARY_IMAGES)).round().astype(int).tolist()
+    described = options.progress(patches_of(images, describer, spread), "Learning the site", len(spread))
+    sample = dict(zip(spread, described, strict=True))
+    pooled = np.concatenate([patches.reshape(-1, patches.shape[-1]) for patches in sample.values()])
+    rest = patches_of(images, describer, [index for index in range(len(images)) if index not in sample])
+    every = (sample.pop(index) if index in sample else next(rest) for index in range(len(images)))
+    return Vocabulary.fit(pooled) if len(pooled) > len(spread) else None, every
+
+
+def patches_of(images: Sequence[Array], describer: Describer, indices: Sequence[int] | None = None) -> Iterator[Array]:
+    indices = range(len(images)) if indices is None else indices
+    for start in range(0, len(indices), BATCH):
+        yield from on_all_cores(describer.patches, [images[index] for index in indices[start : start + BATCH]])

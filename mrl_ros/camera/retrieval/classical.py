@@ -11,8 +11,6 @@ SIZE = 6.0  # OpenCV makes a patch six times as wide
 
 
 class DenseSift:
-    name = digest = None
-
     def patches(self, image: Array) -> Array:
         image = cv2.createCLAHE(4.0, (4, 4)).apply(fitted(grey(image), THUMBNAIL_PIXELS // STEP**2, STEP))
         rows, columns = (range(STEP // 2, length, STEP) for length in image.shape)
