@@ -13,10 +13,12 @@ from PIL import Image, ImageColor
 
 from mrl_ros.geometry import from_planar
 from mrl_ros.grid import Grid
+from mrl_ros.maps.prepared import Map
 from mrl_ros.report.canvas import INK
 from mrl_ros.report.charts import Timeline
+from mrl_ros.report.moments import moment_picture
 from mrl_ros.report.page import choose_moments, write_page
-from mrl_ros.report.picture import COLOURS, ambiguity_picture, moment_picture, on_floor, track_picture
+from mrl_ros.report.picture import COLOURS, ambiguity_picture, on_floor, track_picture
 from mrl_ros.report.table import Row
 from mrl_ros.results import Status
 from mrl_ros.sim.laser import Laser
@@ -57,7 +59,7 @@ def test_the_page_in_a_browser(warehouse, tmp_path, width):
     rows = [Row(step.stamp_ns, status, step.T_map_base, 0.5, 1) for step, status in zip(steps, statuses, strict=True)]
     rows[0] = replace(rows[0], T_map_base=None)
     reference = [(step.stamp_ns, step.T_map_base) for step in steps]
-    write_page(tmp_path / "report.html", TITLE, warehouse, rows, (step.frames[0] for step in steps), reference)
+    write_page(tmp_path / "report.html", TITLE, Map(warehouse), rows, (step.frames[0] for step in steps), reference)
     (tmp_path / "probe.html").write_text(PROBE.format(width=width))
 
     flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
@@ -78,7 +80,7 @@ def test_a_long_run_in_a_large_map_is_small_and_shows_a_single_lost_frame(tmp_pa
     cells = np.zeros((2000, 6000), np.int8)
     cells[::97] = cells[:, ::131] = 100
     rows = rows_of([Status.LOCALIZED] * 20_000 + [Status.LOST] + [Status.LOCALIZED] * 9_999, period=1)
-    write_page(tmp_path / "report.html", "long", Grid(cells, 0.05, (0, 0, 0)), rows, ())
+    write_page(tmp_path / "report.html", "long", Map(Grid(cells, 0.05, (0, 0, 0))), rows, ())
     assert (tmp_path / "report.html").stat().st_size < 300_000
     assert [span.status for span in Timeline(rows).spans()] == [Status.LOCALIZED, Status.LOST, Status.LOCALIZED]
     assert {20_000, 20_001} <= set(choose_moments(rows))
@@ -86,7 +88,7 @@ def test_a_long_run_in_a_large_map_is_small_and_shows_a_single_lost_frame(tmp_pa
 
 @pytest.mark.parametrize("T_map_base", [None, from_planar(1e7, 0, 0)])
 def test_one_frame_that_is_nowhere_in_the_map(warehouse, tmp_path, T_map_base):
-    write_page(tmp_path / "report.html", "one", warehouse, [Row(0, Status.LOST, T_map_base, 0, 0)], ())
+    write_page(tmp_path / "report.html", "one", Map(warehouse), [Row(0, Status.LOST, T_map_base, 0, 0)], ())
     assert "never" in (tmp_path / "report.html").read_text()
 
 
@@ -100,11 +102,11 @@ def test_poses_and_scans_land_where_they_belong(origin):
     T_map_base = grid.T_map_grid @ from_planar(0.5 + 2, 0.5 + 3, 0.3)
     row = Row(0, Status.LOST, T_map_base, 0, 0)
 
-    picture = track_picture(grid, [row])
+    picture = track_picture(Map(grid), [row])
     walls, dot = (found[found[:, 0] < 735] for found in (pixels(picture, INK), pixels(picture, COLOURS[Status.LOST])))
     assert (dot.mean(axis=0) - walls.min(axis=0)) / np.ptp(walls, axis=0) == pytest.approx([0.25, 0.25], abs=0.02)
 
-    picture = moment_picture(grid, row, [Laser().scan(grid, T_map_base, np.random.default_rng(0))])
+    picture = moment_picture(Map(grid), row, [Laser().scan(grid, T_map_base, np.random.default_rng(0))])
     walls, hits = pixels(picture, INK), pixels(picture, COLOURS[Status.LOST])
     assert np.abs([hits.min(axis=0) - walls.min(axis=0), hits.max(axis=0) - walls.max(axis=0)]).max() <= 5
 

@@ -43,6 +43,10 @@ def evaluate(
             strict=True,
         ):
             click.echo(f"{label:18}{metres:7.3f} m {degrees:7.2f} deg")
+        across, height, heading, tilt = np.median(result.parts, axis=0)
+        if (result.parts[:, 1::2] > (0.001, 0.01)).any():  # a robot that keeps to the plane has nothing more to tell
+            click.echo(f"{'median, in plane':18}{across:7.3f} m {heading:7.2f} deg  x and y; heading")
+            click.echo(f"{'median, out of it':18}{height:7.3f} m {tilt:7.2f} deg  height; tilt")
     click.echo(f"{'time, median':18}{np.median([row.ms for row in rows]):7.2f} ms")
     click.echo(f"\n{'confidence':18}{'frames':>7}{'mean':>9}{'right':>9}")
     for band in result.reliability:

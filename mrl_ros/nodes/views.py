@@ -1,13 +1,17 @@
 """What people look at in RViz. Nothing is drawn unless someone is subscribed."""
 
+import math
+import time
+from array import array
 from functools import partial
 
 from geometry_msgs.msg import PoseArray, Vector3
 from nav_msgs.msg import OccupancyGrid
+from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from mrl_ros.frames import Frame
+from mrl_ros.frames import Frame, LaserFrame
 from mrl_ros.laser.changes import ChangeLayer
 from mrl_ros.maps.prepared import Map
 from mrl_ros.mcl.filter import Mcl
@@ -16,10 +20,12 @@ from mrl_ros.nodes.pacing import Every
 from mrl_ros.nodes.qos import LATCHED, RELIABLE
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.nodes.worker import Worker
+from mrl_ros.report.match_picture import match_picture
 from mrl_ros.results import Belief, Status
 
 COLOURS = {Status.LOCALIZED: (0.1, 0.7, 0.3), Status.AMBIGUOUS: (1.0, 0.6, 0.0), Status.LOST: (0.9, 0.1, 0.1)}
 MAX_SHOWN = 8
+PICTURE_PERIOD, CAMERA_SILENCE = 0.2, 3.0  # seconds
 
 
 class Views:
@@ -64,22 +70,44 @@ def _marker(belief: Belief, where: Header, rank: int, **fields: object) -> Marke
 
 
 class Changes:
-    """Gathers where the world disagrees with the map, on the worker."""
+    """What each frame adds to the views: where a laser disagrees with the map, and what a camera matched.
+
+    Both are drawn on a worker, so that tracking never waits for them.
+    """
 
     def __init__(self, wiring: Wiring) -> None:
         self._worker = Worker(wiring)
-        self._publisher = wiring.publisher(OccupancyGrid, "mrl/changes", LATCHED)
+        self._changes = wiring.publisher(OccupancyGrid, "mrl/changes", LATCHED)
+        self._pictures = wiring.publisher(Image, "mrl/match_picture", RELIABLE)
         self._layer: tuple[str, ChangeLayer] | None = None
         self._adding, self._publishing = Every(1.0), Every(5.0)
+        self._pictured: tuple[str, float] = ("", -math.inf)  # the sensor that is shown, and when it last was
 
     def add(self, site: Map, frame: Frame, belief: Belief, map_frame: str) -> None:
-        if belief.ok and not belief.coasting and self._adding.due():
-            self._worker.submit("changes", partial(self._add, site, frame, belief, map_frame))
+        if isinstance(frame, LaserFrame) and belief.ok and not belief.coasting and self._adding.due():
+            self._worker.submit("changes", partial(self._add_changes, site, frame, belief, map_frame))
+        if self._pictures.get_subscription_count() and self._picture_is_due(frame):
+            self._worker.submit(f"picture of {frame.frame_id}", partial(self._show_matches, site, frame, belief))
 
-    def _add(self, site: Map, frame: Frame, belief: Belief, map_frame: str) -> None:
+    def _add_changes(self, site: Map, frame: LaserFrame, belief: Belief, map_frame: str) -> None:
         if self._layer is None or self._layer[0] != site.id:
-            self._layer = site.id, ChangeLayer(site.layers[frame.sensor], site.grid)
+            assert site.grid
+            self._layer = site.id, ChangeLayer(site.layer(frame.sensor), site.grid)
         layer = self._layer[1]
         layer.add(frame, belief.hypotheses[0].T_map_base)
-        if self._publisher.get_subscription_count() and self._publishing.due():
-            self._publisher.publish(grid_message(layer.grid(), time_message(frame.stamp_ns), map_frame))
+        if self._changes.get_subscription_count() and self._publishing.due():
+            self._changes.publish(grid_message(layer.grid(), time_message(frame.stamp_ns), map_frame))
+
+    def _picture_is_due(self, frame: Frame) -> bool:
+        """Of several cameras one is shown for as long as it sends, or the picture would flicker."""
+        shown, last = self._pictured
+        return time.monotonic() - last > (PICTURE_PERIOD if frame.frame_id == shown else CAMERA_SILENCE)
+
+    def _show_matches(self, site: Map, frame: Frame, belief: Belief) -> None:
+        T_map_base = belief.hypotheses[0].T_map_base if belief.hypotheses else None
+        if self._picture_is_due(frame) and (pixels := match_picture(site, frame, T_map_base)) is not None:
+            self._pictured = frame.frame_id, time.monotonic()
+            height, width, _ = pixels.shape
+            image = Image(height=height, width=width, encoding="rgb8", step=3 * width)
+            image.header, image.data = header(frame.stamp_ns, frame.frame_id), array("B", pixels.tobytes())
+            self._pictures.publish(image)

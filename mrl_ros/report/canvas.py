@@ -40,6 +40,17 @@ class Canvas:
     def walls(self) -> None:
         self.fill(self._grid.cells == OCCUPIED, INK)
 
+    def shade(self, darkness: Array) -> None:
+        """Covers the whole window with cells from white, at 0, to ink, at 1."""
+        cover = Image.fromarray((255 * darkness[::-1]).astype(np.uint8))
+        self._image.paste(FLOOR, (0, 0, *self._image.size))
+        self._image.paste(INK, mask=cover.resize(self._image.size, Image.Resampling.NEAREST))
+
+    def segments(self, ends: Array, colour: str, width: float) -> None:
+        """N x 2 points, each pair of which is a line of its own."""
+        for segment in self._to_pixels(ends.reshape(-1, 2)).reshape(-1, 4).tolist():
+            self._draw.line(segment, colour, max(1, round(width * OVERSAMPLING)))
+
     def line(self, points: Array, colour: str, width: float) -> None:
         path = self._to_pixels(points).ravel().tolist()
         self._draw.line(path, colour, round(width * OVERSAMPLING), joint="curve")

@@ -15,6 +15,7 @@ from mrl_ros.results import Status
 
 WIDTH, HEIGHT = 1000, 100  # of a chart's SVG view box
 MARK_WIDTH = 2.0  # per cent
+LEVEL = 0.3  # metres; a run whose height varies less gets no chart of it
 WORST_FIRST = (Status.LOST, Status.AMBIGUOUS, Status.LOCALIZED)
 
 
@@ -64,11 +65,28 @@ class Timeline:
             spans.append(Span(spans[-1].start + spans[-1].width if spans else 0, len(list(run)), WORST_FIRST[rank]))
         return spans
 
-    def confidence(self) -> Chart:
+    def charts(self) -> list[Chart]:
+        return [self._confidence(), *filter(None, [self._height()]), self._milliseconds()]
+
+    def _confidence(self) -> Chart:
         heights = np.array([row.confidence for row in self._rows])
         return Chart("Confidence", self._outline(heights), [(0, "1"), (50, "0.5"), (100, "0")])
 
-    def milliseconds(self) -> Chart:
+    def _height(self) -> Chart | None:
+        fixes = {
+            index: row.T_map_base[2, 3]
+            for index, row in enumerate(self._rows)
+            if row.status is Status.LOCALIZED and row.T_map_base is not None
+        }
+        if not fixes or np.ptp(metres := np.array(list(fixes.values()))) < LEVEL:
+            return None
+        latest = np.searchsorted(list(fixes), np.arange(len(self._rows)), side="right").clip(min=1) - 1
+        step = round_length(np.ptp(metres) / 2)
+        low, high = math.floor(metres.min() / step + 0.1), math.ceil(metres.max() / step - 0.1)
+        ticks = [(100 * (high - tick) / (high - low), f"{tick * step:g}") for tick in range(low, high + 1)]
+        return Chart("Height at the latest fix, m", self._outline((metres[latest] / step - low) / (high - low)), ticks)
+
+    def _milliseconds(self) -> Chart:
         powers = np.log10(np.maximum([row.ms for row in self._rows], 0.1))
         low = math.floor(powers.min())
         span = max(math.ceil(powers.max()) - low, 1)

@@ -1,29 +1,29 @@
-"""One HTML page about a run. It holds its pictures, has no scripts, and loads nothing."""
+"""One HTML page about a run."""
 
-import base64
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import separation, to_planar
-from mrl_ros.grid import Grid
+from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.trajectory import Stamped
 from mrl_ros.report import charts
-from mrl_ros.report.picture import COLOURS, JUMP, moment_picture, track_picture
+from mrl_ros.report.moments import match_pictures, moment_picture
+from mrl_ros.report.picture import COLOURS, jump_length, track_picture
 from mrl_ros.report.score import score
 from mrl_ros.report.table import Row
+from mrl_ros.report.templates import write_html
 from mrl_ros.results import Status
 
 MOMENTS = 8
 
 
 def write_page(
-    path: Path, title: str, grid: Grid, rows: Sequence[Row], frames: Iterable[Frame], reference: Sequence[Stamped] = ()
+    path: Path, title: str, site: Map, rows: Sequence[Row], frames: Iterable[Frame], reference: Sequence[Stamped] = ()
 ) -> None:
     """`frames` is read once, for those that belong to the few rows which get a picture."""
     timeline = charts.Timeline(rows)
@@ -38,26 +38,34 @@ def write_page(
             "pose": _pose_text(rows[index]),
             "time": charts.duration_text(timeline.seconds[index]),
             "left": left,
-            "picture": _data_url(moment_picture(grid, rows[index], list(seen[rows[index].stamp_ns].values()))),
+            **_pictures(site, rows[index], list(seen[rows[index].stamp_ns].values())),
         }
         for index, left in zip(chosen, timeline.marks(chosen), strict=True)
     ]
-    templates = Environment(loader=PackageLoader("mrl_ros", "report"), autoescape=True, undefined=StrictUndefined)
-    page = templates.get_template("page.html").render(
+    write_html(
+        path,
+        "page.html",
         title=title,
-        colours=COLOURS,
+        colours={status.value: colour for status, colour in COLOURS.items()},
         figures=_figures(rows, timeline, reference),
-        track=_data_url(track_picture(grid, rows, reference)),
+        track=track_picture(site, rows, reference),
         timeline=timeline,
         view_box=f"0 0 {charts.WIDTH} {charts.HEIGHT}",
         moments=moments,
     )
-    path.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be valid text
+
+
+def _pictures(site: Map, row: Row, frames: Sequence[Frame]) -> dict[str, object]:
+    matches = match_pictures(site, row, frames)
+    all_shown = matches and len(matches) == len(frames)
+    return {"matches": matches, "scan": None if all_shown else moment_picture(site, row, frames)}
 
 
 def choose_moments(rows: Sequence[Row]) -> list[int]:
     """The first row, the last, and those where something happened. Quiet stretches supply the rest."""
-    events = [index for index in range(1, len(rows)) if _is_event(rows[index - 1], rows[index])]
+    fixes = [row.T_map_base for row in rows if row.status is Status.LOCALIZED]
+    jump = jump_length([T_map_base for T_map_base in fixes if T_map_base is not None])
+    events = [index for index in range(1, len(rows)) if _is_event(rows[index - 1], rows[index], jump)]
     picks = np.linspace(0, len(events) - 1, min(len(events), MOMENTS - 2)).round().astype(int)
     chosen = sorted({0, len(rows) - 1, *(events[pick] for pick in picks)})
     while len(chosen) < min(MOMENTS, len(rows)):
@@ -66,10 +74,10 @@ def choose_moments(rows: Sequence[Row]) -> list[int]:
     return chosen
 
 
-def _is_event(before: Row, row: Row) -> bool:
+def _is_event(before: Row, row: Row, jump: float) -> bool:
     if row.status is not Status.LOCALIZED or before.T_map_base is None or row.T_map_base is None:
         return row.status is not before.status
-    return row.status is not before.status or separation(before.T_map_base, row.T_map_base)[0] > JUMP
+    return row.status is not before.status or separation(before.T_map_base, row.T_map_base)[0] > jump
 
 
 def _figures(rows: Sequence[Row], timeline: charts.Timeline, reference: Sequence[Stamped]) -> list[tuple[str, str]]:
@@ -90,8 +98,5 @@ def _pose_text(row: Row) -> str:
     if row.T_map_base is None:
         return "no guess"
     x, y, yaw = to_planar(row.T_map_base)
-    return f"x {x:.2f} m, y {y:.2f} m, {math.degrees(yaw):.0f}°"
-
-
-def _data_url(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    height = f"z {z:.2f} m, " if abs(z := row.T_map_base[2, 3]) >= 0.005 else ""
+    return f"x {x:.2f} m, y {y:.2f} m, {height}{math.degrees(yaw):.0f}°"

@@ -1,17 +1,17 @@
-"""Pictures of a map, as PNG: with a track, with one frame, and with its ambiguous places."""
+"""Pictures of a map, as PNG: with a track, and with its ambiguous places."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.grid import UNKNOWN, Grid
-from mrl_ros.messages.sensors import frame_points
+from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.trajectory import Stamped
-from mrl_ros.report.canvas import Canvas, mapped_window, placed, to_cells
+from mrl_ros.report.canvas import Canvas, mapped_window, to_cells
 from mrl_ros.report.table import Row
+from mrl_ros.report.top_view import bulk, corners_around, top_view
 from mrl_ros.results import Status
 
 # Told apart also by people who confuse red and green.
@@ -21,27 +21,27 @@ REFERENCE_COLOUR = "#b4c4f0"
 AMBIGUITY_LEVELS = ((0, "distinct", "#cdeee6"), (5, "some look-alikes", "#fbd98a"), (40, "ambiguous", "#ee7aa2"))
 
 PIXELS = 1400
-MOMENT_PIXELS = 480
 SURROUNDINGS = 30.0  # metres of a large map that are shown around the track
-JUMP = 1.5  # metres between two poses that no line should join
+JUMP = (1.5, 8.0)  # metres between two poses that no line should join: for a slow robot, and at most
 
 
-def write_picture(path: Path, grid: Grid, rows: Sequence[Row], reference: Sequence[Stamped] = ()) -> None:
-    path.write_bytes(track_picture(grid, rows, reference))
+def write_picture(path: Path, site: Map, rows: Sequence[Row], reference: Sequence[Stamped] = ()) -> None:
+    path.write_bytes(track_picture(site, rows, reference))
 
 
-def track_picture(grid: Grid, rows: Sequence[Row], reference: Sequence[Stamped] = ()) -> bytes:
+def track_picture(site: Map, rows: Sequence[Row], reference: Sequence[Stamped] = ()) -> bytes:
     """Localized stretches are lines that start with an arrow. Other rows are dots at their best guess."""
     poses: dict[Status, list[Transform]] = {status: [] for status in COLOURS}
     for row in rows:
         if row.T_map_base is not None:
             poses[row.status].append(row.T_map_base)
-    track, truth = _positions(poses[Status.LOCALIZED]), _positions([T for _, T in reference])
-    canvas = Canvas(grid, _window_around(grid, np.vstack((track, truth))), PIXELS)
+    true_poses = [T for _, T in reference]
+    track, truth = _positions(poses[Status.LOCALIZED]), _positions(true_poses)
+    canvas = _canvas_around(site, np.vstack((track, truth)))
 
-    for stretch in _stretches(truth):
+    for stretch in _stretches(true_poses):
         canvas.line(truth[stretch], REFERENCE_COLOUR, 9)
-    stretches = _stretches(track)
+    stretches = _stretches(poses[Status.LOCALIZED])
     for stretch in stretches:
         canvas.line(track[stretch], COLOURS[Status.LOCALIZED], 3.5)
         canvas.dots(track[stretch[[0, -1]]], COLOURS[Status.LOCALIZED], 3.5)
@@ -54,20 +54,9 @@ def track_picture(grid: Grid, rows: Sequence[Row], reference: Sequence[Stamped] 
     return canvas.png([*legend, ("reference", REFERENCE_COLOUR)] if reference else legend)
 
 
-def moment_picture(grid: Grid, row: Row, frames: Sequence[Frame]) -> bytes:
-    """The frames laid on the map at the row's best guess, or on their own if it has none."""
-    T_map_base = row.T_map_base
-    if T_map_base is None:
-        grid, T_map_base = Grid(np.full((1, 1), UNKNOWN, np.int8), grid.resolution, (0.0, 0.0, 0.0)), np.eye(4)
-    points = placed(np.vstack([np.empty((0, 3)), *map(frame_points, frames)]), T_map_base)
-    robot = to_cells(grid, T_map_base[None, :2, 3])
-    low, high = np.percentile(np.vstack((to_cells(grid, points), robot)), (3, 97), axis=0)  # not the stray far points
-    low, high = np.minimum(low, robot[0]), np.maximum(high, robot[0])
-    half = round(np.clip(0.58 * (high - low).max(), 3 / grid.resolution, 60 / grid.resolution)) + 1
-    canvas = Canvas(grid, np.round((low + high) / 2) + np.array([[-half], [half]]), MOMENT_PIXELS)
-    canvas.dots(points, COLOURS[row.status], 2.2)
-    canvas.arrow(T_map_base, COLOURS[row.status], 13)
-    return canvas.png()
+def jump_length(poses: Sequence[Transform]) -> float:
+    """Metres from one pose to the next that are too many to have been driven."""
+    return float(np.clip(3 * np.median(_steps(poses)), *JUMP)) if len(poses) > 2 else JUMP[0]
 
 
 def ambiguity_picture(grid: Grid, levels: Array) -> bytes:
@@ -90,10 +79,24 @@ def _positions(poses: Sequence[Transform]) -> Array:
     return np.array([T[:2, 3] for T in poses]).reshape(-1, 2)
 
 
-def _stretches(points: Array) -> list[Array]:
-    """The indices of each run of points without a jump."""
-    jumps = np.flatnonzero(np.hypot(*np.diff(points, axis=0).T) > JUMP)
-    return np.split(np.arange(len(points)), jumps + 1) if len(points) else []
+def _stretches(poses: Sequence[Transform]) -> list[Array]:
+    """The indices of each run of poses without a jump."""
+    return np.split(np.arange(len(poses)), np.flatnonzero(_steps(poses) > jump_length(poses)) + 1) if poses else []
+
+
+def _steps(poses: Sequence[Transform]) -> Array:
+    steps: Array = np.linalg.norm(np.diff(np.reshape(poses, (-1, 4, 4))[:, :3, 3], axis=0), axis=1)
+    return steps
+
+
+def _canvas_around(site: Map, points: Array) -> Canvas:
+    if site.grid:
+        return Canvas(site.grid, _window_around(site.grid, points), PIXELS)
+    mapped = site.points()
+    if len(points):
+        low, high = points.min(axis=0) - SURROUNDINGS, points.max(axis=0) + SURROUNDINGS
+        mapped = mapped[((low < mapped[:, :2]) & (mapped[:, :2] < high)).all(axis=1)]
+    return top_view(mapped, corners_around(points, bulk(mapped)), PIXELS)
 
 
 def _window_around(grid: Grid, points: Array) -> Array:

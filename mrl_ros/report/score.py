@@ -11,7 +11,7 @@ import numpy as np
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import Array, Transform, from_row, separation, to_row
+from mrl_ros.geometry import Array, Transform, difference, from_row, separation, to_row
 from mrl_ros.messages.history import between
 from mrl_ros.messages.trajectory import Stamped
 from mrl_ros.report.table import Row
@@ -19,7 +19,7 @@ from mrl_ros.results import Status
 
 SAME_NS = SECOND // 200  # stamps this close are the same moment
 MAX_GAP_NS = SECOND // 4  # the reference is interpolated between poses no further apart than this
-MAX_STEP = 1.0  # ... and than this, in metres: a longer step is a kidnapping
+MAX_STEP = 1.0  # metres; a longer step is a kidnapping, unless those beside it are nearly as long, as in a car
 BANDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.99, 1.0)
 
 
@@ -49,6 +49,7 @@ class Score:
     wrong: int  # localized, and beyond the limit for wrong
     best_guess_right: int  # whatever the status
     errors: Array  # metres and degrees, a row for each localized frame
+    parts: Array  # of those errors: metres across and in height, and degrees of heading and of tilt
     reliability: list[Band]
 
 
@@ -66,6 +67,7 @@ def score(rows: Sequence[Row], reference: Sequence[Stamped], right: Limit = RIGH
     localized = np.array([row.status is Status.LOCALIZED for row, _ in pairs])
     confidence = np.array([row.confidence for row, _ in pairs])
     near, far, guessed = (errors <= right).all(axis=1), (errors > wrong).any(axis=1), np.isfinite(errors[:, 0])
+    fixes = [(row.T_map_base, truth) for row, truth in pairs if row.status is Status.LOCALIZED]
     return Score(
         frames=len(pairs),
         localized=int(localized.sum()),
@@ -73,6 +75,7 @@ def score(rows: Sequence[Row], reference: Sequence[Stamped], right: Limit = RIGH
         wrong=int((localized & far).sum()),
         best_guess_right=int(near.sum()),
         errors=errors[localized],
+        parts=np.array([_error_parts(guess, truth) for guess, truth in fixes if guess is not None]).reshape(-1, 4),
         reliability=reliability(confidence[guessed], near[guessed]),
     )
 
@@ -84,10 +87,24 @@ def _reference_at(reference: Sequence[Stamped], stamp_ns: int) -> Transform | No
     if abs(nearest_ns - stamp_ns) <= SAME_NS:
         return T_nearest
     (before_ns, T_before), (after_ns, T_after) = around[0], around[-1]
-    if not 0 < after_ns - before_ns <= MAX_GAP_NS or separation(T_before, T_after)[0] > MAX_STEP:
+    if not 0 < after_ns - before_ns <= MAX_GAP_NS or _is_leap(reference, index):
         return None
     share = (stamp_ns - before_ns) / (after_ns - before_ns)
     return from_row(between(tuple(to_row(T_before)), tuple(to_row(T_after)), share))
+
+
+def _is_leap(reference: Sequence[Stamped], index: int) -> bool:
+    """Of the step that ends at this pose."""
+    steps = {
+        end: separation(reference[end - 1][1], reference[end][1])[0]
+        for end in range(max(index - 1, 1), min(index + 2, len(reference)))
+    }
+    return steps.pop(index) > max(MAX_STEP, 1.5 * min(steps.values(), default=0.0))
+
+
+def _error_parts(guess: Transform, truth: Transform) -> tuple[float, float, float, float]:
+    x, y, z, roll, pitch, yaw = difference(guess, truth)
+    return math.hypot(x, y), abs(z), math.degrees(abs(yaw)), math.degrees(math.hypot(roll, pitch))
 
 
 def pose_error(guess: Transform | None, truth: Transform) -> tuple[float, float]:
