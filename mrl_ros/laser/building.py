@@ -35,7 +35,7 @@ def build_layer(survey: Survey, previous: StoredLayer | None, options: BuildOpti
 
     hits, passes = np.zeros((2, rows, columns), np.uint32)
     for fan in fans:
-        _count(fan - low, hits, passes)
+        count_beams(fan - low, hits, passes)
     looks = hits + passes
     cells = np.where(hits > WALL_SHARE * looks, np.int8(OCCUPIED), np.where(looks > 0, np.int8(FREE), np.int8(UNKNOWN)))
     if previous:
@@ -76,7 +76,7 @@ def _floor(poses: Transform) -> list[float]:
 
 
 @leaf
-def _count(fan: Array, hits: Array, passes: Array) -> None:
+def count_beams(fan: Array, hits: Array, passes: Array) -> None:
     for beam in range(1, len(fan)):
         dx, dy = fan[beam, 0] - fan[0, 0], fan[beam, 1] - fan[0, 1]
         steps = max(abs(dx), abs(dy))

@@ -38,7 +38,7 @@ def build_places(field: Field) -> Places:
         spacing *= 1.02 * math.sqrt(len(positions) / MAX_PLACES)
     positions = np.resize(positions, (math.ceil(len(positions) / LANES), LANES, 2))
     ranges = np.empty((len(positions), BEARINGS, LANES), np.uint8)
-    on_all_cores(lambda block: _look_around(field, positions[block], ranges[block]), range(len(positions)))
+    on_all_cores(lambda block: look_around(field, positions[block], ranges[block]), range(len(positions)))
     return Places(positions, ranges)
 
 
@@ -64,7 +64,7 @@ def _sample(field: Field, spacing: float) -> Array:
 
 
 @kernel
-def _look_around(field: Field, positions: Array, ranges: Array) -> None:
+def look_around(field: Field, positions: Array, ranges: Array) -> None:
     rays = np.empty((LANES, 4))
     for bearing in range(BEARINGS):
         dx, dy = math.cos(2 * math.pi * bearing / BEARINGS), math.sin(2 * math.pi * bearing / BEARINGS)

@@ -22,8 +22,8 @@ STEP = 2 * math.pi / BEARINGS
 @kernel
 def search(places: Places, scan: Scan, x: float, y: float, radius: float) -> Array:
     """Rough base poses within `radius` of a point, as rows of x, y, yaw and the share of beams that agree."""
-    bearings, codes = _choose_beams(scan)
-    scores, headings = _compare(places, bearings, codes, x, y, radius)
+    bearings, codes = choose_beams(scan)
+    scores, headings = compare(places, bearings, codes, x, y, radius)
     poses = _distinct_best(places, scores, headings)
     for pose in poses:
         pose[3] /= TOLERANCE * len(codes)
@@ -34,7 +34,7 @@ def search(places: Places, scan: Scan, x: float, y: float, radius: float) -> Arr
 
 
 @kernel
-def _choose_beams(scan: Scan) -> tuple[Array, Array]:
+def choose_beams(scan: Scan) -> tuple[Array, Array]:
     """Beams spread over the view, more densely where they reach far and less so on people."""
     ranges, people, miss = np.zeros(BEARINGS), np.zeros(BEARINGS), np.full(BEARINGS, 0.5)
     for index in range(len(scan.hits)):
@@ -61,7 +61,7 @@ def _choose_beams(scan: Scan) -> tuple[Array, Array]:
 
 
 @kernel
-def _compare(places: Places, bearings: Array, codes: Array, x: float, y: float, radius: float) -> tuple[Array, Array]:
+def compare(places: Places, bearings: Array, codes: Array, x: float, y: float, radius: float) -> tuple[Array, Array]:
     """The best agreement and its heading, as [block, sector, lane]. Places out of the circle score 0."""
     blocks = len(places.ranges)
     scores, headings = np.zeros((blocks, SECTORS, LANES), np.uint8), np.zeros((blocks, SECTORS, LANES), np.uint8)
