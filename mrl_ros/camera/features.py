@@ -1,11 +1,13 @@
 """Local features: where an image has something to recognize, how large it is, and what it looks like."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from mrl_ros.camera import blobs, patches
+from mrl_ros.camera.retrieval.images import grey
 from mrl_ros.geometry import Array
 
 NAME = "hessian-rootsift-1"  # recorded in maps: whatever changes the descriptors needs a new one
@@ -37,14 +39,10 @@ class Features:
         return Features(self.pixels[which], self.sizes[which], self.contrasts[which], self.descriptors[which])
 
 
-def grey(image: Array) -> Array:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-
-
 def extract(image: Array, wanted: int | None = None) -> Features:
     """From a grey or RGB image. By default, larger images give more features."""
     image = grey(image)
-    zoom = max(1.0, (image.size / MOST_PIXELS) ** 0.5)
+    zoom = zoom_of(image.size)
     if zoom > 1:
         image = cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
     wanted = wanted or min(max(image.size // PIXELS_PER_FEATURE, FEWEST_WANTED), MOST_WANTED)
@@ -61,6 +59,18 @@ def extract(image: Array, wanted: int | None = None) -> Features:
         patches.describe(levels, rows[chosen[here]], SAMPLE_STEP * sigmas[chosen[here]], UPRIGHT, part)
         descriptors[here] = part
     return Features((pixels[chosen] + 0.5) * zoom - 0.5, sizes[chosen] * zoom, contrasts[chosen], descriptors)
+
+
+def zoom_of(pixel_count: int) -> float:
+    return max(1.0, math.sqrt(pixel_count / MOST_PIXELS))
+
+
+def contrasts_at(image: Array, pixels: Array) -> Array:
+    """For keypoints of another detector, on about the scale of this one's."""
+    response = np.zeros(image.shape[:2], np.float32)
+    blobs.hessian(_blur(grey(image).astype(np.float32), CAMERA_SIGMA, _SIGMAS[2]), _SIGMAS[2], response)
+    columns, rows = np.clip(pixels.round(), 0, np.array(response.shape[::-1]) - 1).astype(int).T
+    return np.asarray(np.sqrt(cv2.dilate(response, np.ones((5, 5), np.uint8))[rows, columns]))
 
 
 def _pyramid(image: Array) -> list[Array]:

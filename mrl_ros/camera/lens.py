@@ -54,6 +54,12 @@ class Lens:
         pixels[~((angle <= self._angles[-1]) & (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height))] = np.nan
         return pixels
 
+    def pixel_angles(self, rays: Array) -> Array:
+        """The radians that one pixel spans along each of these rays."""
+        angles, radii = self._angles[1:], self._radii[1:]
+        spans = np.sqrt(np.sin(angles) / radii * angles[0] / np.diff(self._radii))
+        return np.asarray(np.interp(-rays[:, 2], -np.cos(angles), spans) / self.focal)
+
     def _radius(self, angle: Array) -> Array:
         if self._fisheye:
             return np.asarray(angle * np.polyval([*self._terms[3::-1], 1], angle**2))

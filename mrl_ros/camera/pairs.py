@@ -8,6 +8,7 @@ from mrl_ros.camera.nearest import most_similar
 from mrl_ros.geometry import Array
 
 RATIO = 0.85
+CACHED_FLOATS = 300_000
 FEWEST_FOR_GEOMETRY = 12
 EPIPOLAR_PIXELS = 2.0
 
@@ -23,9 +24,16 @@ def one_each(owners: Array, costs: Array) -> Array:
     return np.asarray(order[np.sort(np.unique(owners[order], return_index=True)[1])])
 
 
+def similar_rows(first: Array, second: Array, count: int) -> tuple[Array, Array]:
+    """For each of the first descriptors, the most similar of the second and their similarities. Missing ones are -1."""
+    step = 1 + CACHED_FLOATS // (1 + len(second))
+    parts = [most_similar(first[start : start + step] @ second.T, count) for start in range(0, len(first) or 1, step)]
+    return np.concatenate([best for best, _ in parts]), np.concatenate([values for _, values in parts])
+
+
 def match_descriptors(first: Array, second: Array, ratio: float = RATIO) -> tuple[Array, Array]:
     """Rows of an index into each, one to one and best first, and their distance ratios."""
-    best, values = most_similar(first @ second.T, 2)
+    best, values = similar_rows(first, second, 2)
     ratios = distance_ratio(values[:, 0], values[:, 1])
     rows = np.flatnonzero((ratios < ratio) & (best[:, 1] >= 0))
     rows = rows[one_each(best[rows, 0], ratios[rows])]

@@ -1,0 +1,113 @@
+"""The landmarks and keyframes of a visual map, and which of them a camera would see from a pose."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.camera.compression import unpacked
+from mrl_ros.camera.lens import Lens, unit
+from mrl_ros.geometry import Array, Transform
+from mrl_ros.stored import StoredLayer
+
+SAMPLES = 24  # landmarks that stand for a keyframe
+COVISIBLE, FEWEST_SHARED = 16, 5
+CONSIDERED = 96  # the keyframes nearest to a pose
+USUAL_TURN, USUAL_ZOOM = 0.6, 0.8  # radians, and a logarithm: changes of view that cost a landmark 2/3 of its chances
+CHANCE = 0.003  # the share of unrelated landmarks that count as similar
+CHANCE_SAMPLES = 1500
+
+
+class Scene(NamedTuple):
+    """Some of the landmarks, unpacked."""
+
+    landmarks: Array
+    points: Array
+    outlooks: Array  # from where each was usually seen to the point
+    range_errors: Array  # shares of that
+    sizes: Array  # metres
+    descriptors: Array
+    ray_error: float  # radians by which the keyframes' poses disagree
+
+
+class Atlas:
+    def __init__(self, stored: StoredLayer, prepared: Mapping[str, Array]) -> None:
+        self._arrays = {name: np.asarray(array) for name, array in {**stored.arrays, **prepared}.items()}
+        self.poses, self.projection = self._arrays["keyframe_poses"], self._arrays["projection"]
+        self.covisible = self._arrays["covisible"]  # for each keyframe, those that share most landmarks, or -1
+        self.sparse = self._arrays["sparse"]  # keyframes with bare rays
+        self.similar = float(self._arrays["similar"][0])  # descriptors less alike than this may be so by chance
+        self.centres = self.poses[:, :3, 3].copy()
+
+    @staticmethod
+    def prepare(stored: StoredLayer) -> dict[str, Array]:
+        from scipy.sparse import csr_matrix
+
+        arrays = stored.arrays
+        counts, seen = arrays["keyframe_sightings"], arrays["sighting_landmarks"]
+        starts, points = np.r_[0, np.cumsum(counts)], arrays["points"] + arrays["origin"]
+        sees = csr_matrix((np.ones(len(seen), np.float32), seen, starts), (len(counts), len(points)), copy=True)
+        outlooks = points - sees.T @ arrays["keyframe_poses"][:, :3, 3] / np.bincount(seen)[:, None]
+        shared, covisible = (sees @ sees.T).tocsr(), np.full((len(counts), COVISIBLE), -1, np.int32)
+        for k, row in enumerate(map(slice, shared.indptr, shared.indptr[1:])):
+            others = shared.indices[row][np.argsort(-shared.data[row])][: (shared.data[row] >= FEWEST_SHARED).sum()]
+            others = others[others != k][:COVISIBLE]
+            covisible[k, : len(others)] = others
+        some = unpacked(arrays["descriptors"][np.random.default_rng(0).integers(len(points), size=CHANCE_SAMPLES)])
+        return {
+            "starts": starts,
+            "outlooks": outlooks.astype(np.float32),
+            "covisible": covisible,
+            "samples": seen[starts[:-1, None] + counts[:, None] * np.arange(SAMPLES) // (2 * SAMPLES)],
+            "sparse": sees @ np.isinf(arrays["range_errors"]) > 0,
+            "similar": np.quantile((some @ some.T)[np.triu_indices(len(some), 1)], [1 - CHANCE]),
+        }
+
+    def sightings(self, keyframe: int) -> tuple[Array, Array]:
+        """The keyframe's landmarks, and their pixels in it."""
+        rows = slice(*self._arrays["starts"][keyframe : keyframe + 2])
+        return self._arrays["sighting_landmarks"][rows], self._arrays["sighting_pixels"][rows]
+
+    def scene(self, keyframes: Iterable[int], most: int | None = None) -> Scene:
+        """The `most` distinct landmarks of each, without the bare rays."""
+        keyframes = list(keyframes)
+        seen = np.unique(np.concatenate([np.empty(0, int), *(self.sightings(k)[0][:most] for k in keyframes)]))
+        return self.unpack(seen[np.isfinite(self._arrays["range_errors"][seen])], keyframes)
+
+    def unpack(self, landmarks: Array, keyframes: list[int]) -> Scene:
+        arrays = self._arrays
+        parts = (arrays[name].take(landmarks, 0).astype(float) for name in ("outlooks", "range_errors", "sizes"))
+        outlooks, range_errors, sizes = parts
+        descriptors = unpacked(arrays["descriptors"].take(landmarks, 0))
+        ray_error = float(arrays["keyframe_ray_errors"][keyframes].max(initial=0))
+        return Scene(landmarks, self._points(landmarks), outlooks, range_errors, sizes, descriptors, ray_error)
+
+    def overlapping(self, T_map_camera: Transform, lens: Lens) -> tuple[Array, Array]:
+        """Keyframes, best first, and the share of their landmarks that this camera is likely to recognize."""
+        near = self.nearest(T_map_camera[:3, 3], CONSIDERED)
+        points = self._points(self._arrays["samples"][near])
+        offsets = points - T_map_camera[:3, 3]
+        inside = np.isfinite(lens.pixels(offsets.reshape(-1, 3) @ T_map_camera[:3, :3])[:, 0])
+        shares = (familiarity(offsets, points - self.centres[near, None]) * inside.reshape(-1, SAMPLES)).mean(axis=1)
+        order = np.argsort(-shares)
+        return near[order], shares[order]
+
+    def nearest(self, point: Array, count: int) -> Array:
+        offsets = self.centres - point
+        return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), min(count, len(offsets)) - 1)[:count]
+
+    def _points(self, landmarks: Array) -> Array:
+        return np.asarray(self._arrays["points"].take(landmarks, 0) + self._arrays["origin"])
+
+
+def joined(scenes: list[Scene]) -> Scene:
+    landmarks, points, outlooks, range_errors, sizes, descriptors, ray_errors = zip(*scenes, strict=True)
+    parts = (np.concatenate(part) for part in (landmarks, points, outlooks, range_errors, sizes, descriptors))
+    return Scene._make([*parts, max(ray_errors)])
+
+
+def familiarity(offsets: Array, outlooks: Array) -> Array:
+    """From 1 for a landmark that is seen as it was mapped, to 0 for one seen from another side or distance."""
+    now, then = np.einsum("...i,...i", offsets, offsets), np.einsum("...i,...i", outlooks, outlooks) + 1e-12
+    turn = 2 - 2 * np.einsum("...i,...i", unit(offsets), unit(outlooks))
+    return np.asarray(np.exp(-((np.log(now / then + 1e-12) / (2 * USUAL_ZOOM)) ** 2)) / (1 + turn / USUAL_TURN**2) ** 2)

@@ -1,0 +1,113 @@
+"""From keyframes to landmarks: which images are matched, and which points and keyframes are kept."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from mrl_ros.camera.keyframes import Keyframe
+from mrl_ros.camera.lens import unit
+from mrl_ros.camera.models import Models
+from mrl_ros.camera.tracks import Sightings, join
+from mrl_ros.geometry import Array
+from mrl_ros.stored import BuildOptions
+
+NEIGHBOURS, PARTNERS = 40, (0, 1, 2, 3, 5, 8)  # by rank: the nearer ones match best, the further ones measure best
+WIDEST_TURN = np.radians(70)
+PLAUSIBLE = 0.015  # radians from the epipolar plane, within which a match is used to judge the poses
+WORST_RANGE_ERROR = 0.15
+LANDMARK_SHARE = 0.85  # of a keyframe's features, beyond which those seen once are dropped
+FEW_LANDMARKS, RAYS_KEPT = 0.08, 600  # a keyframe with a smaller share of landmarks keeps bare rays as well
+RAY_METRES = 1.0
+REDUNDANT, OTHER_SIGHTINGS, SAME_VIEW = 0.8, 3, 0.06  # a share of landmarks; keyframes; radians of parallax
+
+
+class Landmarks(NamedTuple):
+    points: Array
+    sizes: Array  # metres
+    range_errors: Array  # shares of the range; infinite for a bare ray, which `points` only shows the direction of
+    of_feature: list[Array]  # for each keyframe and feature: the landmark, or -1
+    ray_error: float  # radians by which the keyframes' poses disagree
+
+
+def find_landmarks(keyframes: Sequence[Keyframe], models: Models, options: BuildOptions) -> Landmarks:
+    counts = [len(keyframe.ranges) for keyframe in keyframes]
+    starts, owners = np.cumsum([0, *counts]), np.repeat(np.arange(len(keyframes)), counts)
+    poses = np.array([keyframe.T_map_camera for keyframe in keyframes])
+    parts = [(each.rays, each.sight.noise, each.sight.sizes, each.ranges, each.range_errors) for each in keyframes]
+    seen = Sightings(owners, poses[owners, :3, 3], *map(np.concatenate, zip(*parts, strict=True)))
+    found, costs = [np.empty((0, 2), int)], [np.empty(0)]
+    partners = _partners(poses)
+    for a, b in options.progress(partners, "Matching", len(partners)):
+        matches, cost = models.match(keyframes[a].sight.features, keyframes[b].sight.features)
+        found.append(matches + starts[[a, b]])
+        costs.append(cost)
+    pairs = np.concatenate(found)[np.argsort(np.concatenate(costs))]
+    ray_error = _ray_error(seen, pairs)
+    first, placed = join(seen._replace(noise=np.hypot(seen.noise, ray_error)), pairs)
+
+    solid = placed[first, 4] < WORST_RANGE_ERROR
+    lengths = np.bincount(first)[first]
+    kept = np.concatenate([_kept(solid[part], lengths[part]) for part in map(slice, starts, starts[1:])])
+    first = np.where(solid, first, np.arange(len(first)))
+    heads, labels = np.unique(first[kept], return_inverse=True)
+    ahead = placed[heads, :3] / np.maximum(placed[heads, 3:4], 1e-9)
+    points = seen.centres[heads] + np.where(solid[heads, None], ahead, RAY_METRES * seen.rays[heads])
+    sizes = seen.sizes[kept] * np.linalg.norm(points[labels] - seen.centres[kept], axis=1)
+    of_feature = np.full(len(first), -1)
+    of_feature[kept] = labels
+    errors = np.where(solid[heads], placed[heads, 4], np.inf)
+    sizes = np.bincount(labels, sizes) / np.bincount(labels)
+    return Landmarks(points, sizes, errors, np.split(of_feature, starts[1:-1]), ray_error)
+
+
+def needed_keyframes(keyframes: Sequence[Keyframe], landmarks: Landmarks) -> list[int]:
+    """All but those whose landmarks others show as well, and one of them from about the same place."""
+    seen = [labels[labels >= 0] for labels in landmarks.of_feature]
+    sightings = np.bincount(np.concatenate(seen))
+    centres = np.array([keyframe.T_map_camera[:3, 3] for keyframe in keyframes])
+    tree, needed, shared = cKDTree(centres), np.ones(len(keyframes), bool), sightings > 1
+    for k, labels in enumerate(seen):
+        labels = labels[shared[labels]]
+        if len(labels) < len(seen[k]) / 2 or np.mean(sightings[labels] > OTHER_SIGHTINGS) < REDUNDANT:
+            continue
+        reach = SAME_VIEW * np.median(np.linalg.norm(landmarks.points[labels] - centres[k], axis=1))
+        others = [other for other in tree.query_ball_point(centres[k], reach) if other != k and needed[other]]
+        if any(np.isin(labels, seen[other]).mean() > 0.5 for other in others):
+            needed[k] = False
+            sightings[seen[k]] -= 1
+    return np.flatnonzero(needed).tolist()
+
+
+def _partners(poses: Array) -> list[tuple[int, int]]:
+    centres, axes = poses[:, :3, 3], poses[:, :3, 2]
+    distances, near = cKDTree(centres).query(centres, list(range(1, min(NEIGHBOURS, len(poses)) + 1)))
+    turns = np.arccos(np.clip(np.einsum("ki,kni->kn", axes, axes[near]), -1, 1))
+    pairs = set()
+    for k in range(len(poses)):
+        usable = (turns[k] < WIDEST_TURN) & (near[k] != k)
+        if usable.any():
+            cost = distances[k, usable] / (np.median(distances[k, usable]) + 1e-6) + 2 * turns[k, usable]
+            ranked = near[k, usable][np.argsort(cost)].tolist()
+            pairs |= {(min(k, ranked[rank]), max(k, ranked[rank])) for rank in PARTNERS if rank < len(ranked)}
+    return sorted(pairs)
+
+
+def _ray_error(seen: Sightings, pairs: Array) -> float:
+    """One sigma, from how far the better matches lie off their epipolar planes."""
+    a, b = pairs[: len(pairs) // 2].T
+    normals = unit(np.cross(seen.centres[a] - seen.centres[b], seen.rays[a]))
+    misses = np.abs(np.einsum("ij,ij->i", normals, seen.rays[b]))
+    misses = misses[(misses < PLAUSIBLE) & (misses > 0)]
+    return float(np.median(misses)) if len(misses) else float(np.median(seen.noise))
+
+
+def _kept(solid: Array, lengths: Array) -> Array:
+    """Which of one keyframe's features become landmarks. They come best first."""
+    repeated = solid & (lengths > 1)
+    once = solid & ~repeated
+    kept = repeated | (once & (np.cumsum(once) <= LANDMARK_SHARE * len(solid) - repeated.sum()))
+    if kept.mean() < FEW_LANDMARKS:
+        kept[:RAYS_KEPT] = True
+    return np.asarray(kept)

@@ -1,0 +1,115 @@
+"""The camera behind the sensor protocol."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mrl_ros.camera.atlas import Atlas
+from mrl_ros.camera.judging import Judged, distinct_places, judged_at, judged_near
+from mrl_ros.camera.lens import lens_of
+from mrl_ros.camera.models import Models
+from mrl_ros.camera.picture import match_picture
+from mrl_ros.camera.query import Query
+from mrl_ros.camera.retrieval.places import Places
+from mrl_ros.camera.searching import rough_poses
+from mrl_ros.camera.sight import sight_of
+from mrl_ros.frames import CameraFrame, Frame
+from mrl_ros.geometry import Array, Transform, inverse
+from mrl_ros.results import Hint, Match
+from mrl_ros.sensor import View
+from mrl_ros.stored import StoredLayer
+
+RETRIEVED = 60
+HINT_MARGIN = 3.0  # metres by which the keyframes that show a place may lie outside it
+FEWEST_FEATURES, FAINT = 12, 2.0  # and the contrast below which a feature may be the sensor's noise
+SIGMAS, LEAST_RADIANS = 3.0, 0.03  # how far from its predicted pose the camera is looked for
+UNAIDED_METRES, UNAIDED_RADIANS = 0.5, 0.25  # and without odometry
+SOME_FIT = 0.3
+NO_FIX = 100.0 * np.eye(6)
+
+
+class CameraLayer:
+    def __init__(self, stored: StoredLayer, prepared: Mapping[str, Array]) -> None:
+        self.stored, self.models = stored, Models.recorded_in(stored.facts)
+        self.atlas, self.places = Atlas(stored, prepared), Places(stored, prepared)
+
+    @staticmethod
+    def prepare(stored: StoredLayer) -> dict[str, Array]:
+        return Atlas.prepare(stored) | Places.prepare(stored)
+
+    def view(self, frame: Frame) -> "CameraView":
+        assert isinstance(frame, CameraFrame)
+        return CameraView(self, frame)
+
+    def sample_frame(self) -> CameraFrame:
+        specks = np.random.default_rng(0).integers(256, size=(40, 50), dtype=np.uint8)
+        K = np.array([[250.0, 0, 160], [0, 250, 120], [0, 0, 1]])
+        return CameraFrame(0, "sample", np.eye(4), cv2.resize(specks, (320, 240)), K=K, distortion=np.empty(0))
+
+
+class CameraView:
+    def __init__(self, layer: CameraLayer, frame: CameraFrame) -> None:
+        self._layer, self.frame, self._T_camera_base = layer, frame, inverse(frame.T_base_sensor)
+        self._best: Match | None = None  # so far; the next frame's motion is measured from it
+
+    @cached_property
+    def query(self) -> Query:
+        image, layer = self.frame.image, self._layer
+        return Query(sight_of(layer.models.extract(image), lens_of(self.frame, image)), layer.atlas, layer.models)
+
+    @property
+    def problem(self) -> str | None:
+        if (self.query.features.contrasts > FAINT).sum() < FEWEST_FEATURES:
+            return "the image shows no texture: it is dark, covered or blurred"
+        return None
+
+    def search(self, hint: Hint | None) -> Transform:
+        places, among = self._layer.places, None
+        if hint:
+            distances = np.hypot(*(self._layer.atlas.centres[:, :2] - (hint.x, hint.y)).T)
+            among = np.flatnonzero(distances < hint.radius + HINT_MARGIN)
+        ranked, _ = places.search(places.describe(self.frame.image), RETRIEVED, among)
+        poses = np.reshape(rough_poses(self.query, ranked), (-1, 4, 4)) @ self._T_camera_base
+        return poses[np.hypot(*(poses[:, :2, 3] - (hint.x, hint.y)).T) < hint.radius + 0.3] if hint else poses
+
+    def match(self, guesses: Transform, limit: int) -> list[Match]:
+        places = distinct_places(judged_at(self.query, T) for T in guesses[:limit] @ self.frame.T_base_sensor)
+        return [self._match(place) for place in places]
+
+    def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        metres, radians = (SIGMAS * math.sqrt(part.max()) for part in np.split(covariance.diagonal(), 2))
+        metres += radians * math.hypot(*self._T_camera_base[:3, 3])
+        judged = judged_near(self.query, guesses[0] @ self.frame.T_base_sensor, metres, radians + LEAST_RADIANS)
+        return [self._match(judged) if judged.verdict.fit >= SOME_FIT else Match(guesses[0], NO_FIX, *judged.verdict)]
+
+    def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
+        return np.zeros(len(particles))
+
+    def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
+        """One camera sees no scale, so both frames are held against the map. Any look-alike would serve as well."""
+        assert isinstance(earlier, CameraView)
+        if (before := earlier._best) is None:
+            return None
+        T_map_camera = before.T_map_base @ guess @ self.frame.T_base_sensor
+        judged = judged_near(self.query, T_map_camera, UNAIDED_METRES, UNAIDED_RADIANS)
+        if judged.verdict.evidence <= 0:
+            return None
+        now, turn = self._match(judged), np.kron(np.eye(2), before.T_map_base[:3, :3])
+        return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
+
+    def picture(self, T_map_base: Transform) -> Array:
+        """RGB: the image beside the map's best keyframe for this pose, with their matches."""
+        judged = judged_near(self.query, T_map_base @ self.frame.T_base_sensor, 0.1, LEAST_RADIANS)
+        return match_picture(self.frame.image, self.query, judged, self._layer.stored.arrays)
+
+    def _match(self, judged: Judged) -> Match:
+        T_map_camera = judged.fix.T_map_camera
+        T_map_base, lever = T_map_camera @ self._T_camera_base, np.eye(6)
+        lever[:3, 3:] = np.cross(np.eye(3), T_map_base[:3, 3] - T_map_camera[:3, 3]).T
+        match = Match(T_map_base, lever @ judged.covariance @ lever.T, *judged.verdict)
+        if match.evidence > (self._best.evidence if self._best else 0.0):
+            self._best = match
+        return match

@@ -1,0 +1,63 @@
+"""How far away an image's features are, from a depth image or a LiDAR scan taken from nearby."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from mrl_ros.camera.lens import Lens, lens_of, unit
+from mrl_ros.frames import DepthFrame, LidarFrame
+from mrl_ros.geometry import Array, Transform
+
+MOST_DEPTH_POINTS = 80_000
+NEIGHBOURS, REACH = 20, np.radians(2.5)  # enough to reach the next ring of a 16-beam LiDAR
+NEAREST = 4
+LEAST_ERROR, EDGE = 0.005, 0.03  # shares of the range
+ERROR_AT_AN_EDGE, ERROR_PER_RADIAN = 0.08, 2.0
+
+
+def ranges_along(rays: Array, source: DepthFrame | LidarFrame, T_camera_source: Transform) -> tuple[Array, Array]:
+    """The range along each ray, and one sigma of it as a share. NaN and infinity where the source has none."""
+    points = _points(source) @ T_camera_source[:3, :3].T + T_camera_source[:3, 3]
+    directions = unit(points)
+    in_view = directions[:, 2] > rays[:, 2].min(initial=1.0) - REACH
+    ranges, errors = np.full(len(rays), np.nan), np.full(len(rays), np.inf)
+    if not in_view.any():
+        return ranges, errors
+    directions, nearness = directions[in_view], 1 / np.linalg.norm(points[in_view], axis=1)
+    tree = cKDTree(directions, balanced_tree=False, compact_nodes=False)
+    gaps, index = tree.query(rays, NEIGHBOURS, distance_upper_bound=REACH)
+    known = np.isfinite(gaps[:, NEAREST - 1]) & (gaps[:, 0] < REACH / 2)
+    gaps, index = gaps[known], np.minimum(index[known], len(directions) - 1)
+    weights = 1 / (gaps**2 + gaps[:, NEAREST - 1, None] ** 2 + 1e-12)
+    flat, roughness = _on_plane(directions[index] - rays[known, None], nearness[index], weights)
+    # What is seen at an edge belongs to the nearer side.
+    edge, front = (roughness > EDGE) | (flat <= 0), nearness[index[:, :NEAREST]].max(axis=1)
+    ranges[known] = 1 / np.where(edge, front, flat)
+    errors[known] = np.where(edge, ERROR_AT_AN_EDGE, LEAST_ERROR + 1.5 * roughness) + ERROR_PER_RADIAN * gaps[:, 0]
+    return ranges, errors
+
+
+def _on_plane(offsets: Array, nearness: Array, weights: Array) -> tuple[Array, Array]:
+    """On a plane, the inverse range is linear in the direction. Its value at no offset, and the relative misfit."""
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    terms = np.concatenate([np.ones_like(offsets[..., :1]), offsets], axis=2)
+    weighted = (terms * weights[..., None]).transpose(0, 2, 1)
+    plane = np.linalg.solve(weighted @ terms + np.diag([0, 1e-7, 1e-7, 1e-7]), weighted @ nearness[..., None])
+    misfit = (terms @ plane)[..., 0] / nearness - 1
+    return plane[:, 0, 0], np.sqrt((weights * misfit**2).sum(axis=1))
+
+
+def _points(source: DepthFrame | LidarFrame) -> Array:
+    if isinstance(source, LidarFrame):
+        return source.points
+    step = int(np.ceil((source.depth.size / MOST_DEPTH_POINTS) ** 0.5))
+    points = _at_unit_depth(lens_of(source, source.depth), step) * source.depth[::step, ::step].reshape(-1, 1)
+    return np.asarray(points[np.isfinite(points[:, 0]) & (points[:, 2] > 0)])
+
+
+@lru_cache(maxsize=4)
+def _at_unit_depth(lens: Lens, step: int) -> Array:
+    rows, columns = np.mgrid[: lens.height : step, : lens.width : step]
+    rays = lens.rays(np.c_[columns.ravel(), rows.ravel()])
+    return np.asarray(rays / rays[:, 2:])

@@ -1,0 +1,120 @@
+"""Rough poses from the keyframes that look most like an image, taken in groups that see the same landmarks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.camera import pnp, relative
+from mrl_ros.camera.atlas import Scene
+from mrl_ros.camera.pairs import distance_ratio, one_each, similar_rows
+from mrl_ros.camera.query import Query
+from mrl_ros.geometry import Array, Transform, separation
+
+GROUP = 3
+GROUPS_PER_RIVAL, MOST_GROUPS = 2, 16
+RATIO = 0.9
+SAME_POINT = 0.02  # radians between two landmarks, as seen from the keyframes
+POSES_PER_GROUP = 4
+FEWEST, SURE = 7, 25  # matches that agree with a pose
+HOPELESS = 0.1  # of the best pose's matches
+MOST_UNSURE = 3
+EXPLAINED = 0.3  # the overlap at which a keyframe is taken to show a place that was found
+SAME_METRES, SAME_RADIANS = 0.25, 0.08
+
+Found = list[tuple[int, Transform]]  # poses, with the matches that agree
+
+
+class Effort(NamedTuple):
+    groups: int
+    features: int
+    landmarks: int  # of each keyframe
+    tries: int
+
+
+QUICK, THOROUGH = Effort(5, 450, 450, 800), Effort(3, 1200, 1000, 2500)
+
+
+def same_place(A: Transform, B: Transform) -> bool:
+    metres, radians = separation(A, B)
+    return metres < SAME_METRES and radians < SAME_RADIANS
+
+
+def rough_poses(query: Query, ranked: Array) -> list[Transform]:
+    """`T_map_camera`, best first, given keyframes in the order of their likeness."""
+    found = [] if query.models.matcher else _sweep(query, ranked, QUICK)
+    if not found or found[0][0] < SURE:
+        found = _distinct(found + _sweep(query, ranked, THOROUGH))
+    if (not found or found[0][0] < SURE) and query.atlas.sparse[ranked[: relative.KEYFRAMES]].any():
+        crossed = relative.crossed_pose(query, ranked.tolist())
+        found = _distinct([*found, crossed]) if crossed else found
+    found = [(count, T) for count, T in found if count >= HOPELESS * found[0][0]]
+    return [T for rank, (count, T) in enumerate(found) if count >= SURE or rank < MOST_UNSURE]
+
+
+def _sweep(query: Query, ranked: Array, effort: Effort) -> Found:
+    """It goes on after the first sure place, as only a look-alike can show that one to be in doubt."""
+    atlas, waiting = query.atlas, ranked.tolist()
+    found: Found = []
+    for tried in range(MOST_GROUPS):
+        if not waiting or tried >= effort.groups + GROUPS_PER_RIVAL * sum(count >= SURE for count, _ in found[1:]):
+            break
+        group = [waiting[0], *(k for k in waiting if k in atlas.covisible[waiting[0]])][:GROUP]
+        done, scene = set(group), atlas.scene(group, effort.landmarks)
+        if query.models.matcher:
+            pairs = _learned_pairs(query, scene, group)
+        else:
+            pairs = _nearest_pairs(query, scene, effort.features)
+        new = _poses_from(query.ties(scene, pairs), atlas.centres[group[0]], effort.tries)
+        for count, T in new:
+            if count >= SURE and not any(same_place(T, known) for _, known in found):
+                keyframes, shares = atlas.overlapping(T, query.lens)
+                done.update(keyframes[shares > EXPLAINED].tolist())
+        found, waiting = _distinct(found + new), [k for k in waiting if k not in done]
+    return found
+
+
+def _distinct(found: Found) -> Found:
+    found = sorted(found, key=lambda each: -each[0])
+    return [each for k, each in enumerate(found) if not any(same_place(each[1], T) for _, T in found[:k])]
+
+
+def _poses_from(ties: pnp.Ties, near: Array, tries: int) -> Found:
+    """Where a structure repeats, the matches that one pose leaves over give the next."""
+    found: Found = []
+    while len(found) < POSES_PER_GROUP and (T := pnp.find_pose(ties, near, tries)) is not None:
+        misses = ties.misses(T)
+        agreeing = ties.take(misses < pnp.GATE)
+        if (count := len(agreeing.rays)) >= FEWEST:
+            found.append((count, T))
+        if count < 2 * FEWEST:
+            break
+        if (twin := pnp.mirrored(T, agreeing)) is not None and (
+            same := (ties.misses(twin) < pnp.GATE).sum()
+        ) > count / 2:
+            found.append((int(same), twin))
+        ties = ties.take(misses > 4 * pnp.GATE)
+    return found
+
+
+def _nearest_pairs(query: Query, scene: Scene, count: int) -> Array:
+    """Those that pass the ratio test, and then both choices of each feature that fits two points very well."""
+    if len(scene.points) < pnp.FEWEST:
+        return np.empty((0, 2), int)
+    best, values = similar_rows(query.features.descriptors[:count], scene.descriptors, 3)
+    first, rows = best[:, 0], np.arange(len(best))
+    gaps = np.linalg.norm(scene.points[first] - scene.points[best[:, 1]], axis=1)
+    other = np.where(gaps < SAME_POINT * np.linalg.norm(scene.outlooks[first], axis=1), 2, 1)  # mapped twice
+    ratios = distance_ratio(values[:, 0], values[rows, other])
+    clear = np.flatnonzero((ratios < RATIO) & (values[:, 0] > query.atlas.similar))
+    clear = clear[one_each(first[clear], ratios[clear])]
+    twins = np.flatnonzero(values[rows, other] > (1 + query.atlas.similar) / 2)
+    unclear = twins[ratios[twins] >= RATIO]
+    return np.c_[np.r_[clear, unclear, twins], np.r_[first[clear], first[unclear], best[twins, other[twins]]]]
+
+
+def _learned_pairs(query: Query, scene: Scene, group: list[int]) -> Array:
+    matched = [query.matched_with(keyframe) for keyframe in group]
+    pairs = np.concatenate([np.c_[found[:, 0], seen.landmarks[found[:, 1]]] for seen, found in matched])
+    pairs = pairs[one_each(pairs[:, 1], np.concatenate([np.arange(len(found)) for _, found in matched]))]
+    pairs = pairs[np.isin(pairs[:, 1], scene.landmarks)]
+    return np.column_stack([pairs[:, 0], np.searchsorted(scene.landmarks, pairs[:, 1])])

@@ -1,0 +1,131 @@
+"""Holds an image against the map part by part: where both have texture, do they agree?
+
+Many matches prove little, as a poster or a chair gives hundreds. What counts is how much of the image they cover, and
+how much of it should have matched and did not.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mrl_ros.camera.features import zoom_of
+from mrl_ros.camera.fixing import Fix
+from mrl_ros.camera.query import Query
+from mrl_ros.geometry import Array
+
+CELLS = 48
+CLEAR_CONTRAST = 4.0  # grey levels at which a feature is as likely as not to be found again
+FINE_PIXELS = 2.2  # blur leaves no features smaller than this
+TESTABLE, SHARP = 8.0, 2.0  # features that make a cell count for two thirds
+CHANCE_RATE = 0.02  # matches per landmark at a wrong pose
+
+# Each maps a measure to log odds or a share, in straight lines between these points.
+EVIDENCE_BY_SUPPORT = (6, 20, 30, 50, 90), (-15, 0, 9, 18, 24)
+EVIDENCE_BY_AGREEMENT = (0.25, 0.48, 0.58, 0.75, 1.0), (-15, 0, 9, 17, 24)
+FIT_BY_SUPPORT = (0, 8, 24), (0, 0.2, 1)
+FIT_BY_AGREEMENT = (0, 0.18, 0.35, 0.5, 0.8), (0, 0.2, 0.55, 0.8, 0.93)
+DOUBT_BY_SUPPORT = (9, 16), (1, 0)
+FULLY_TESTED = 12.0  # cells
+
+# Between look-alikes.
+RIVAL, SURE = -6.0, 8.0  # the evidence from which a place is a look-alike, and from which it can gain on one
+PER_CELL, FREE_CELLS = 2.5, 1.5  # log odds for a cell that only one of them explains
+PER_RATE, FREE_RATE = 15.0, 2.0  # and for the logarithm of the factor between their rates of matches
+MOST_GAIN = 10.0
+
+
+class Tally(NamedTuple):
+    """Rows x columns of cells, over the image."""
+
+    seen: Array  # features, counted by their clarity
+    fine: Array  # the small ones among them
+    expected: Array  # landmarks, counted by their familiarity, and no more than are seen
+    found: Array  # those that were recognized
+
+    @property
+    def testable(self) -> Array:
+        return np.asarray(1 - np.exp(-self.expected / TESTABLE))
+
+    @property
+    def agreeing(self) -> Array:
+        return np.asarray(1 - np.exp(-np.maximum(self.found - CHANCE_RATE * self.expected, 0)))
+
+    @property
+    def support(self) -> float:
+        """Grows with the matches, but far more with the cells that have any."""
+        return float(np.log1p(self.found).sum())
+
+    @property
+    def agreement(self) -> float:
+        testable = self.testable
+        return float((testable * self.agreeing).sum() / (testable.sum() + 1e-6))
+
+    @property
+    def rate(self) -> float:
+        return float((np.minimum(self.found, self.expected).sum() + 1) / (self.expected.sum() + 1))
+
+
+class Verdict(NamedTuple):
+    """As in `results.Match`."""
+
+    evidence: float
+    fit: float
+    conflict: float
+    unmapped: float
+
+
+def tally(query: Query, fix: Fix) -> Tally:
+    lens, features = query.lens, query.features
+    rows = max(1, round((CELLS * lens.height / lens.width) ** 0.5))
+    columns = max(1, round(CELLS / rows))
+
+    def counted(pixels: Array, weights: Array | None) -> Array:
+        across, down = ((pixels + 0.5) * (columns / lens.width, rows / lens.height)).astype(int).T
+        cells = down.clip(0, rows - 1) * columns + across.clip(0, columns - 1)
+        return np.bincount(cells, weights, rows * columns).reshape(rows, columns)
+
+    clarity = features.contrasts**2 / (features.contrasts**2 + CLEAR_CONTRAST**2)
+    seen = counted(features.pixels, clarity)
+    fine = counted(features.pixels, clarity * ~(features.sizes > FINE_PIXELS * zoom_of(lens.width * lens.height)))
+    expected = np.minimum(seen, counted(fix.expected_pixels, fix.expected_weights))
+    return Tally(seen, fine, expected, counted(features.pixels[fix.pairs[:, 0]], None))
+
+
+def verdict(cells: Tally) -> Verdict:
+    support, agreement, testable = cells.support, cells.agreement, cells.testable
+    evidence = min(np.interp(support, *EVIDENCE_BY_SUPPORT), np.interp(agreement, *EVIDENCE_BY_AGREEMENT))
+    fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
+    # Anything may stand in front of a landmark, so a view is impossible only if it is sharp and hardly any of it agrees.
+    against = (testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
+    conflict = against / CELLS * np.interp(support, *DOUBT_BY_SUPPORT)
+    textured = 1 - np.exp(-cells.seen / TESTABLE)
+    unmapped = ((textured - testable) * (1 - cells.agreeing)).sum() / (textured.sum() + 1e-6)
+    if evidence < 0:
+        evidence *= min(1.0, testable.sum() / FULLY_TESTED)
+    # A view of which nothing fits must not be excused as a whole, or no other place could ever replace it.
+    return Verdict(float(evidence), float(fit), float(conflict), float(min(unmapped, 0.6, 1 - fit)))
+
+
+def among_look_alikes(tallies: Sequence[Tally], evidence: Sequence[float]) -> list[float]:
+    """The evidence of places that all fit one image, the best first.
+
+    A look-alike that was mapped from nearer by gets more matches, though it is no more likely. So they differ only by
+    the parts of the image that one explains and the other should have.
+    """
+    leads = {k: _lead(tallies[0], tallies[k]) for k in range(1, len(tallies)) if evidence[k] > RIVAL}
+    top = evidence[0]
+    if leads and top >= SURE:
+        top += float(np.clip(max(evidence[k] + lead for k, lead in leads.items()) - top, 0, MOST_GAIN))
+    return [top, *(max(evidence[k], top - leads.get(k, math.inf)) for k in range(1, len(tallies)))]
+
+
+def _lead(best: Tally, rival: Tally) -> float:
+    cells = _explained_only_by(best, rival) - _explained_only_by(rival, best)
+    return PER_CELL * max(cells - FREE_CELLS, 0) + PER_RATE * max(math.log(best.rate / rival.rate / FREE_RATE), 0)
+
+
+def _explained_only_by(one: Tally, other: Tally) -> float:
+    due = np.minimum(one.found, other.rate * other.expected)
+    return float((np.clip(due / 2 - 0.5, 0, 1) * (other.found < due / 4)).sum())
