@@ -1,0 +1,85 @@
+"""Pose graphs through the whole `mrl graph optimize` command, and the online back-end over hours.
+
+python benchmarks/graphs.py trials TRIAL...           folders with graph.g2o and its reference, graph.tum
+python benchmarks/graphs.py tunnels FOLDER OUT.png    Kimera-Multi's robot*.csv.gz
+python benchmarks/graphs.py online [HOURS]            a simulated drive at 10 Hz
+"""
+
+import csv
+import gzip
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mrl_ros.graph.g2o import ROBOT_SHIFT, read_g2o
+from mrl_ros.graph.solver import solve
+
+
+def aligned_error(reference, estimate):
+    """The root mean square distance after the best rigid alignment."""
+    reference, estimate = reference - reference.mean(axis=0), estimate - estimate.mean(axis=0)
+    left, _, right = np.linalg.svd(estimate.T @ reference)
+    turn = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+    return np.sqrt(np.square(estimate @ turn - reference).sum(axis=1).mean())
+
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def trials(*folders):
+    print("| Trial | Loops | Rejected | Error, m | CPU, s |\n|---|---|---|---|---|")
+    for folder in map(Path, folders):
+        with tempfile.TemporaryDirectory() as scratch:
+            output, before = Path(scratch, "solved.g2o"), children_seconds()
+            command = [sys.executable, "-m", "mrl_ros.cli", "graph", "optimize", folder / "graph.g2o", "-o", output]
+            rejected = subprocess.run(command, check=True, capture_output=True, text=True).stdout.count("Rejected ")
+            seconds, solved = children_seconds() - before, read_g2o([output]).graph
+        error = aligned_error(np.loadtxt(folder / "graph.tum")[:, 1:4], solved.poses[:, :3, 3])
+        print(f"| {folder.name} | {(~solved.trusted).sum() + rejected} | {rejected} | {error:.3f} | {seconds:.2f} |")
+
+
+def tunnels_as_g2o(source, target):
+    """`kappa` is the concentration of a Langevin distribution, which is half the information of the angle."""
+    with gzip.open(source, "rt") as rows, target.open("w") as lines:
+        for row in csv.DictReader(rows):
+            keys = [
+                (ord("a") + int(row[f"robot_{end}"]) << ROBOT_SHIFT) + int(row[f"pose_{end}"]) for end in ("src", "dst")
+            ]
+            pose = [row[name] for name in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")]
+            information = np.diag([float(row["tau"])] * 3 + [2 * float(row["kappa"])] * 3)
+            print("EDGE_SE3:QUAT", *keys, *pose, *information[np.triu_indices(6)], file=lines)
+    return target
+
+
+def tunnels(folder, picture):
+    from mrl_ros.report.graph import draw_graph
+
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = sorted(Path(folder).glob("robot*.csv.gz"))
+        graph = read_g2o([tunnels_as_g2o(each, Path(scratch, f"{each.stem}.g2o")) for each in sources]).graph
+    began = time.process_time()
+    solution = solve(graph)
+    print(
+        f"{len(graph.poses)} poses of {len(set(graph.robots()))} robots, solved in {time.process_time() - began:.1f} s"
+    )
+    print(f"Components: {len(set(solution.component))}")
+    between = np.not_equal(*graph.robots()[graph.ends].T)
+    for name, loops in (("All", ~graph.trusted), ("Between robots", between)):
+        print(f"{name}: {loops.sum()} loops, {100 * (~solution.accepted[loops]).mean():.1f} % rejected")
+    # The graph is in a camera's axes, so it is turned to lie flat.
+    positions, flat = solution.poses[:, :3, 3], np.eye(4)
+    axes = np.linalg.svd(positions - positions.mean(axis=0), full_matrices=False)[2]
+    flat[:3, :3] = axes[0], axes[1], np.cross(axes[0], axes[1])
+    draw_graph(graph, replace(solution, poses=flat @ solution.poses)).save(picture, optimize=True)
+
+
+if __name__ == "__main__":
+    {"trials": trials, "tunnels": tunnels}[sys.argv[1]](*sys.argv[2:])
