@@ -51,23 +51,27 @@ def rows_of(statuses, period=0.1):
     ]
 
 
+def in_browser(folder, width):
+    """What the probe finds in the folder's report.html."""
+    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+    (folder / "probe.html").write_text(PROBE.format(width=width))
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    flags += ["--no-first-run", "--allow-file-access-from-files", f"--user-data-dir={folder / 'profile'}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    command = [browser, *flags, "--dump-dom", (folder / "probe.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    return json.loads(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1])
+
+
 @pytest.mark.parametrize("width", [380, 1300])
 def test_the_page_in_a_browser(warehouse, tmp_path, width):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
     steps = list(Simulator(warehouse).run(6))
     statuses = np.repeat([Status.LOST, Status.AMBIGUOUS, Status.LOCALIZED], 20)
     rows = [Row(step.stamp_ns, status, step.T_map_base, 0.5, 1) for step, status in zip(steps, statuses, strict=True)]
     rows[0] = replace(rows[0], T_map_base=None)
     reference = [(step.stamp_ns, step.T_map_base) for step in steps]
     write_page(tmp_path / "report.html", TITLE, Map(warehouse), rows, (step.frames[0] for step in steps), reference)
-    (tmp_path / "probe.html").write_text(PROBE.format(width=width))
-
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-    flags += ["--no-first-run", "--allow-file-access-from-files", f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    command = [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert json.loads(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]) == {
+    assert in_browser(tmp_path, width) == {
         "title": TITLE,
         "heading": TITLE,
         "loaded": [True] * 9,

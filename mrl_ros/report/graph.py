@@ -87,15 +87,17 @@ def _picture(
     positions, inside = solution.poses[:, :2, 3], solution.component == anchor
     canvas = top_view(points, corners_around(positions[inside], bulk(points)), PIXELS)
     edges, lines = inside[graph.ends].all(axis=1), positions[graph.ends]
-    width = 3.0 if inside.sum() < 2000 else 1.5
+    width = 3.0 if inside.sum() < 5000 else 1.5
 
     rejected = lines[edges & ~solution.accepted]
-    strength = np.interp(math.log10(len(rejected) + 1), (1.5, 3.5), (1.0, 0.2))  # thousands would hide all else
+    strength = np.interp(math.log10(len(rejected) + 1), (1.0, 3.5), (1.0, 0.2))  # thousands would hide all else
     faint = (round(255 - strength * (255 - part)) for part in ImageColor.getrgb(REJECTED))
     canvas.segments(rejected, "#{:02x}{:02x}{:02x}".format(*faint), 0.3 + 1.2 * strength)
     accepted = lines[edges & solution.accepted & ~graph.trusted]
     canvas.segments(accepted, ACCEPTED, width * 0.6)
-    canvas.dots(accepted.reshape(-1, 2), ACCEPTED, width * 1.3)  # a loop is often shorter than a pixel
+    canvas.dots(
+        accepted.reshape(-1, 2), ACCEPTED, width * (1.7 if len(accepted) < 500 else 0.8)
+    )  # a loop is often shorter than a pixel
     numbers = np.unique(graph.robots(), return_inverse=True)[1]
     for index, colour in enumerate(ROBOT_COLOURS):
         own = numbers[graph.ends[:, 0]] % len(ROBOT_COLOURS) == index
