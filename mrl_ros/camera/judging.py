@@ -17,6 +17,7 @@ RETRIES, RETRY_RADIANS, BETTER = 2, 0.12, 1.1
 HOPELESS = 7.0  # support
 SHARED = 0.3  # of its landmarks: a pose that has more in common with a better one is a poor copy of it
 CLEARLY_WORSE = 0.85  # of the support
+DOUBT_BY_AGREEMENT = (0.3, 0.75), (4, 1)  # a pose that fits in part is further off than its matches show
 MAP_ERROR = 3.0  # times the error of the keyframes' rays: what no number of matches averages away
 
 
@@ -29,8 +30,9 @@ class Judged(NamedTuple):
     def covariance(self) -> Array:
         """Of the camera."""
         T, ties, radians = self.fix.T_map_camera, self.fix.ties, MAP_ERROR * self.fix.ray_error
+        doubt = np.interp(self.cells.agreement, *DOUBT_BY_AGREEMENT)
         nearby = np.quantile(np.linalg.norm(ties.points - T[:3, 3], axis=1), 0.1) if len(ties.rays) else 0.0
-        return np.asarray(pnp.covariance(T, ties) + np.diag(np.repeat([nearby * radians, radians], 3) ** 2))
+        return np.asarray(doubt**2 * pnp.covariance(T, ties) + np.diag(np.repeat([nearby * radians, radians], 3) ** 2))
 
 
 def judged_at(query: Query, T_map_camera: Transform) -> Judged:

@@ -11,7 +11,7 @@ from mrl_ros.camera.atlas import Atlas
 from mrl_ros.camera.judging import Judged, distinct_places, judged_at, judged_near
 from mrl_ros.camera.lens import lens_of
 from mrl_ros.camera.models import Models
-from mrl_ros.camera.picture import match_picture
+from mrl_ros.camera.picture import match_picture, panel
 from mrl_ros.camera.query import Query
 from mrl_ros.camera.retrieval.places import Places
 from mrl_ros.camera.searching import rough_poses
@@ -33,6 +33,7 @@ NO_FIX = 100.0 * np.eye(6)
 
 class CameraLayer:
     def __init__(self, stored: StoredLayer, prepared: Mapping[str, Array]) -> None:
+        cv2.setNumThreads(1)  # on images of this size its threads cost more than they save
         self.stored, self.models = stored, Models.recorded_in(stored.facts)
         self.atlas, self.places = Atlas(stored, prepared), Places(stored, prepared)
 
@@ -100,8 +101,10 @@ class CameraView:
         now, turn = self._match(judged), np.kron(np.eye(2), before.T_map_base[:3, :3])
         return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
 
-    def picture(self, T_map_base: Transform) -> Array:
+    def picture(self, T_map_base: Transform | None) -> Array:
         """RGB: the image beside the map's best keyframe for this pose, with their matches."""
+        if T_map_base is None or self.problem:
+            return panel(self.frame.image, *self.frame.image.shape[1::-1])[0]
         judged = judged_near(self.query, T_map_base @ self.frame.T_base_sensor, 0.1, LEAST_RADIANS)
         return match_picture(self.frame.image, self.query, judged, self._layer.stored.arrays)
 

@@ -22,8 +22,8 @@ def match_picture(image: Array, query: Query, judged: Judged, arrays: Mapping[st
     keyframe = max(near[:8].tolist(), key=lambda k: np.isin(atlas.sightings(k)[0], pairs[:, 1]).sum())
     start, length = (arrays["keyframe_jpeg_bytes"][part].sum() for part in (slice(keyframe), keyframe))
     thumbnail = cv2.imdecode(arrays["jpegs"][start : start + length], cv2.IMREAD_GRAYSCALE)
-    left, zoom = _panel(image, query.lens.width, query.lens.height)
-    right, keyframe_zoom = _panel(thumbnail, *arrays["keyframe_shapes"][keyframe].tolist())
+    left, zoom = panel(image, query.lens.width, query.lens.height)
+    right, keyframe_zoom = panel(thumbnail, *arrays["keyframe_shapes"][keyframe].tolist())
     missing = judged.cells.testable * (judged.cells.found == 0)
     tint = TINT * cv2.resize(missing, left.shape[1::-1], interpolation=cv2.INTER_NEAREST)[..., None]
     picture = np.hstack([(left + tint * np.subtract(RED, left)).astype(np.uint8), right])
@@ -39,5 +39,6 @@ def match_picture(image: Array, query: Query, judged: Judged, arrays: Mapping[st
     return picture
 
 
-def _panel(image: Array, width: int, height: int) -> tuple[Array, float]:
+def panel(image: Array, width: int, height: int) -> tuple[Array, float]:
+    """Grey, in three channels, and its scale against an image of this size."""
     return rgb(resized(grey(image), round(width * HEIGHT / height), HEIGHT)), HEIGHT / height

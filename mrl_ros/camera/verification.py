@@ -89,7 +89,8 @@ def tally(query: Query, fix: Fix) -> Tally:
     clarity = features.contrasts**2 / (features.contrasts**2 + CLEAR_CONTRAST**2)
     seen = counted(features.pixels, clarity)
     fine = counted(features.pixels, clarity * ~(features.sizes > FINE_PIXELS * zoom_of(lens.width * lens.height)))
-    expected = np.minimum(seen, counted(fix.expected_pixels, fix.expected_weights))
+    mapped, squares = (counted(fix.expected_pixels, fix.expected_weights**power) for power in (1, 2))
+    expected = np.minimum(seen * squares / (mapped + 1e-9), mapped)
     return Tally(seen, fine, expected, counted(features.pixels[fix.pairs[:, 0]], None))
 
 
@@ -97,7 +98,7 @@ def verdict(cells: Tally) -> Verdict:
     support, agreement, testable = cells.support, cells.agreement, cells.testable
     evidence = min(np.interp(support, *EVIDENCE_BY_SUPPORT), np.interp(agreement, *EVIDENCE_BY_AGREEMENT))
     fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
-    # Anything may stand in front of a landmark, so a view is impossible only if it is sharp and hardly any of it agrees.
+    # Anything may stand in front of a landmark, so only a sharp view of which hardly any agrees is impossible.
     against = (testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
     conflict = against / CELLS * np.interp(support, *DOUBT_BY_SUPPORT)
     textured = 1 - np.exp(-cells.seen / TESTABLE)
