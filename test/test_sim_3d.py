@@ -8,13 +8,17 @@ from scipy.spatial import KDTree
 
 from mrl_ros.frames import CameraFrame, DepthFrame, LidarFrame
 from mrl_ros.geometry import from_planar, inverse
+from mrl_ros.messages.bags import Bag
+from mrl_ros.messages.playback import Playback
 from mrl_ros.messages.sensors import frame_points
+from mrl_ros.settings import Settings
 from mrl_ros.sim import worlds
 from mrl_ros.sim.camera import Camera, DepthCamera, stereo
 from mrl_ros.sim.floor import Floor
 from mrl_ros.sim.laser import Laser
 from mrl_ros.sim.lidar import SOLID_STATE, Lidar
 from mrl_ros.sim.paths import along
+from mrl_ros.sim.recording import write_bag
 from mrl_ros.sim.robot import Robot
 from mrl_ros.sim.scene import lifted
 from mrl_ros.sim.simulator import Simulator
@@ -152,3 +156,24 @@ def test_a_mapping_drive_and_a_cloud_repeat_for_a_seed():
     points = cloud(room, 0.2)
     assert len(points) > 2500
     assert off_the_room(points).max() < 0.08
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_bag_holds_every_sensor(tmp_path, packed):
+    pytest.importorskip("cv2")
+    lens = {"intrinsics": (110, 120, 75, 64), "distortion": (-0.05, 0.01, 0, 0), "fisheye": packed, **SMALL}
+    sensors = EXACT, Camera(compressed=packed, **lens), DepthCamera(millimetres=packed, range_max=3, **lens)
+    robot, site = Robot.carrying(*sensors, imu=True, speed=2.0), worlds.two_storeys()
+    steps = list(Simulator(site, robot).follow(np.array([(8, 12.5, 0.8), (10, 12.5, 1.2)])))[:5]
+    write_bag(tmp_path / "ramp", robot, steps)
+    with Bag(tmp_path / "ramp") as bag:
+        readings = list(Playback(bag, Settings(), sensors=["lidar", "camera", "depth"]))
+    assert len(readings) == 15
+    played = {frame.sensor: frame for frame, _ in readings if frame.stamp_ns == steps[3].stamp_ns}
+    sweep, image, depth = steps[3].frames
+    for name in ("points", "times", "intensity", "up", "T_base_sensor"):
+        assert getattr(played["lidar"], name) == pytest.approx(getattr(sweep, name), abs=0.01)
+    assert played["camera"].T_base_sensor == pytest.approx(image.T_base_sensor)
+    assert (played["camera"].K.tolist(), played["camera"].fisheye) == (image.K.tolist(), packed)
+    assert abs(played["camera"].image.astype(int) - image.image).mean() <= 6 * packed
+    assert np.allclose(played["depth"].depth, depth.depth, atol=0.0006, equal_nan=True)
