@@ -13,7 +13,7 @@ from mrl_ros.laser.ambiguity import ambiguity
 from mrl_ros.laser.changes import ChangeLayer
 from mrl_ros.laser.places import BEARINGS, range_code
 from mrl_ros.laser.scan import scan_from
-from mrl_ros.laser.search import SECTORS, TOLERANCE, _compare
+from mrl_ros.laser.search import SECTORS, TOLERANCE, compare
 from mrl_ros.localizer import Localizer
 from mrl_ros.maps.prepared import prepare_map
 from mrl_ros.results import Hint, Status
@@ -130,7 +130,7 @@ def test_the_vector_search_equals_plain_numpy(site):
     places, rng = site.layer("laser").places, np.random.default_rng(0)
     bearings = rng.choice(BEARINGS, 32, replace=False)
     codes = np.array([range_code(metres) for metres in rng.uniform(0.5, 8, 32)], np.uint8)
-    scores, headings = _compare(places, bearings, codes, 0.0, 0.0, math.inf)
+    scores, headings = compare(places, bearings, codes, 0.0, 0.0, math.inf)
     expected = places.ranges[:6, (np.arange(BEARINGS)[:, None] + bearings) % BEARINGS].astype(int)
     agreement = np.maximum(0, TOLERANCE - abs(expected - codes[:, None])).sum(axis=2)
     assert np.array_equal(scores[:6], agreement.reshape(6, SECTORS, -1, agreement.shape[-1]).max(axis=2))
