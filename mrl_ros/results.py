@@ -97,6 +97,11 @@ class Belief:
     hint: Hint | None = None  # where the wanted search should look
     measured: Measured | None = None  # only in the first belief at a frame
 
+    @property
+    def T_map_base(self) -> Transform | None:
+        """The best guess, whatever the status."""
+        return self.hypotheses[0].T_map_base if self.hypotheses else None
+
     def withdrawn(self, reason: str) -> "Belief":
         """Lost, with the hypotheses kept as guesses."""
         return replace(

@@ -52,8 +52,13 @@ class Mcl:
         return self._standing.schedule.awaited
 
     def with_motion(self, frame: Frame) -> Frame:
-        """For de-skewing, a frame that comes with no velocity gets the one that the last frames showed."""
-        return frame if frame.twist is not None else replace(frame, twist=self._odometer.twist)
+        """For de-skewing, a robot without odometry takes the velocity that the last frames showed, and its gyro's."""
+        twist = self._odometer.twist
+        if twist is None:
+            return frame
+        if frame.twist is not None:
+            twist[3:] = frame.twist[3:]
+        return replace(frame, twist=twist)
 
     def update(self, frame: Frame, T_odom_base: Transform | None) -> Belief:
         """Tracks one frame. Without odometry, the motion is taken from the frames."""

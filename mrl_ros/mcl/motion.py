@@ -62,7 +62,7 @@ class Odometer:
     @property
     def twist(self) -> Array | None:
         """As the frames show it, on a robot without odometry."""
-        return self._velocity.copy() if self._velocity.any() else None
+        return self._velocity.copy() if self._T_odom_base is None and self._velocity.any() else None
 
     def advance(self, frame: Frame, view: View, T_odom_base: Transform | None) -> Gaussian:
         seconds = 0.0 if self._stamp_ns is None else (frame.stamp_ns - self._stamp_ns) / SECOND

@@ -1,0 +1,57 @@
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from driving import is_near, is_right, scan_at
+
+from mrl_ros.api import CameraFrame, InputError, LaserFrame, LidarFrame, Localizer, load_map
+from mrl_ros.geometry import from_planar
+from mrl_ros.sim.laser import Laser
+from mrl_ros.sim.lidar import Lidar
+from mrl_ros.sim.recording import write_bag
+from mrl_ros.sim.simulator import Simulator
+from mrl_ros.sim.worlds import warehouse as world
+
+START, STILL = from_planar(26, 4.5, 1.0), np.eye(4)
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch, warehouse, warehouse_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(warehouse_path, "map.yaml")
+    shutil.copy(warehouse_path.with_suffix(".png"), ".")
+    sim = Simulator(warehouse, seed=1, T_map_start=START)
+    write_bag(Path("my_bag"), sim.robot, sim.run(2))
+    np.savetxt("ranges.txt", scan_at(warehouse, START, replace(Laser(), T_base_sensor=STILL)).ranges)
+    names = {}
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    for example, truth in zip(examples, (sim.T_map_base, START), strict=True):
+        exec(example, names)
+        assert is_near(names["belief"].T_map_base, truth)
+    assert capsys.readouterr().out.splitlines()[1].startswith("localized")
+
+
+def test_a_cloud_may_come_as_a_list_with_holes(warehouse_path):
+    scan = Lidar().scan(world(), START, np.random.default_rng(0))
+    points = [*scan.points.tolist(), [0, 0, 0], [np.nan] * 3, [np.inf, 1, 1]]
+    belief = Localizer(load_map(warehouse_path)).locate(LidarFrame(0, "lidar", scan.T_base_sensor.tolist(), points))
+    assert is_right(belief, START)
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (LaserFrame(0, "a", STILL, [0, 1, 2], [1, 1]), "ranges has the shape"),
+        (LaserFrame(0, "a", 2 * STILL, [0], [1]), "not a rotation"),
+        (LidarFrame(0, "a", STILL, np.ones((9, 4))), "N x 3"),
+        (CameraFrame(0, "a", STILL, np.ones((9, 9)), K=np.eye(3), distortion=[]), "bytes"),
+        (CameraFrame(0, "a", STILL, np.ones((9, 9), "u1"), K=np.zeros((3, 3)), distortion=[]), "Calibrate"),
+        (CameraFrame(0, "a", STILL, np.ones((9, 9), "u1"), K=np.eye(3), distortion=[]), "cannot serve a camera"),
+    ],
+)
+def test_a_bad_frame_is_named(warehouse_path, frame, cause):
+    with pytest.raises(InputError, match=cause):
+        Localizer(load_map(warehouse_path)).track(frame, None)
