@@ -12,6 +12,8 @@ from mrl_ros.grid import Grid
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 GRID, CLOUD, VISUAL, LANES = "grid", "cloud", "visual", "lanes"
+SCENE_COORDINATES, POSE_REGRESSION = "scene-coordinates", "pose-regression"
+WEIGHTS = "weights"  # an array of this name holds the bytes of a safetensors file, and is stored as one
 
 
 @dataclass(frozen=True, eq=False)

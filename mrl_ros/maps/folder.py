@@ -12,11 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from mrl_ros.errors import InputError
 from mrl_ros.files import make_folder, read_lines, replacing
 from mrl_ros.geometry import Array
-from mrl_ros.stored import Datum, StoredLayer, StoredMap
+from mrl_ros.stored import WEIGHTS, Datum, StoredLayer, StoredMap
 
 FORMAT = 1
 MANIFEST = "map.json"
-_ARRAY_FILE = re.compile(r"[\w-]+\.[\w-]+\.[0-9a-f]{8}\.npy")
+_ARRAY_FILE = re.compile(r"[\w-]+\.[\w-]+\.[0-9a-f]{8}\.(npy|safetensors)")
 _UNFINISHED_FILE = re.compile(r"\.[0-9a-f]{32}\.\w+")  # what `replacing` leaves when it is killed
 
 Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -62,7 +62,7 @@ def write_map(folder: Path, stored: StoredMap) -> None:
             for name, array in layer.arrays.items():
                 files.add(file := _file(folder, kind, name, checksums[name]))
                 with replacing(file) as draft:
-                    np.save(draft, np.asarray(array, order="C"), allow_pickle=False)
+                    _save(draft, array)
         with replacing(folder / MANIFEST) as draft:
             draft.write_text(_Manifest(format=FORMAT, datum=stored.datum, layers=layers).model_dump_json(indent=2))
     except InputError:
@@ -102,7 +102,7 @@ def _read_arrays(folder: Path, kind: str, checksums: Mapping[str, str]) -> dict[
     for name, checksum in checksums.items():
         file = _file(folder, kind, name, checksum)
         try:
-            arrays[name] = np.asarray(np.lib.format.open_memmap(file, "r"))  # type: ignore[no-untyped-call]
+            arrays[name] = _load(file)
             fault = None if _checksum(arrays[name]) == checksum else "its checksum is wrong"
         except OSError as error:
             fault = error.strerror
@@ -114,7 +114,20 @@ def _read_arrays(folder: Path, kind: str, checksums: Mapping[str, str]) -> dict[
 
 
 def _file(folder: Path, kind: str, name: str, checksum: str) -> Path:
-    return folder / f"{kind}.{name}.{checksum}.npy"
+    return folder / f"{kind}.{name}.{checksum}.{'safetensors' if name == WEIGHTS else 'npy'}"
+
+
+def _save(file: Path, array: Array) -> None:
+    if file.suffix == ".npy":
+        np.save(file, np.asarray(array, order="C"), allow_pickle=False)
+    else:
+        file.write_bytes(array.data)
+
+
+def _load(file: Path) -> Array:
+    if file.suffix == ".npy":
+        return np.asarray(np.lib.format.open_memmap(file, "r"))  # type: ignore[no-untyped-call]
+    return np.asarray(np.memmap(file, mode="r"))
 
 
 def _checksum(array: Array) -> str:
