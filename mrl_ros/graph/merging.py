@@ -1,5 +1,7 @@
 """When robots that share no frame may be put into one. Nothing predicts the first loops between them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
@@ -11,45 +13,54 @@ MAJORITY = 2  # the loops that agree must be more than this many times their str
 RIVALRY = 10.0  # gates; loops that disagree by less may be true as well, where the odometry is worse than stated
 
 
+@dataclass(frozen=True, eq=False)
 class Merger:
-    """Joins components along a spanning forest, the best connected pairs first. It moves `poses` in place."""
+    graph: PoseGraph
+    poses: Transform
+    component: Array
+    draws: Array
+    gate: float
+    min_loops: int
+    chance: float  # how many loops agree in a usual false run of this graph
 
-    def __init__(self, graph: PoseGraph, poses: Transform, draws: Array, gate: float, min_loops: int) -> None:
-        self._graph, self._poses, self._draws, self._gate, self._min_loops = graph, poses, draws, gate, min_loops
+    def merged(self, loops: Array, pieces: Array) -> tuple[Transform, Array]:
+        """The moved poses, and the loops to take in. Within each of the `pieces` of runs, the best loop comes first.
 
-    def merge(self, component: Array, loops: Array, pieces: Array) -> Array:
-        """Returns the loops to take in. Within each of the `pieces` of runs, the best loop comes first."""
-        pairs = np.sort(component[self._graph.ends[loops]], axis=1)
+        Only the best supported pairs are joined. What those then refute shows how much the others' support is worth.
+        """
+        pairs = np.sort(self.component[self.graph.ends[loops]], axis=1)
         apart = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-        joined, taken = component.copy(), [np.zeros(0, int)]
-        for among in sorted(members(pairs[apart] @ (len(component), 1)).values(), key=len, reverse=True):
-            near, far = joined[pairs[apart[among[0]]]]
-            if near != far and len(agreed := self._agreed(component, loops[apart[among]], pieces[apart[among]])):
-                correction = Claims.of(self._graph, self._poses, agreed[:1], component).corrections[0]
-                self._poses[joined == far] = correction @ self._poses[joined == far]
+        between = (apart[among] for among in members(pairs[apart] @ (len(self.poses), 1)).values())
+        offers = [self._offer(loops[each], pieces[each]) for each in between if len(each) >= self.min_loops]
+        offers = sorted((offer for offer in offers if offer[0]), key=lambda offer: -offer[0])
+        poses, joined, taken = self.poses.copy(), self.component.copy(), [loops[:0]]
+        for weight, agreed in offers:
+            claim = Claims.of(self.graph, poses, agreed[:1], self.component)
+            near, far = joined[claim.near[0]], joined[claim.far[0]]
+            if near != far and MAJORITY * weight > offers[0][0]:
+                poses[joined == far] = claim.corrections[0] @ poses[joined == far]
                 joined[joined == far] = near
                 taken.append(agreed)
-        return np.concatenate(taken)
+        return poses, np.concatenate(taken)
 
-    def _agreed(self, component: Array, loops: Array, pieces: Array) -> Array:
-        """One loop for each piece in the winning set, or none if no set wins."""
-        if len(loops) < self._min_loops:
-            return loops[:0]
+    def _offer(self, loops: Array, pieces: Array) -> tuple[float, Array]:
+        """The weight of the largest set that agrees, or 0 if it does not win, and one loop for each of its pieces."""
         groups = sorted((loops[among] for among in members(pieces).values()), key=len, reverse=True)[:MOST_PIECES]
         speakers = np.array([group[0] for group in groups])
-        weights = np.array([self._witnesses(component, group) for group in groups], float)
-        claims = Claims.of(self._graph, self._poses, speakers, component)
-        table = disagreements(self._graph, claims, self._poses, self._draws)
-        best = heaviest_clique(table < self._gate, weights)
-        against = np.flatnonzero(table[best].max(axis=0) > RIVALRY * self._gate)
-        rivals = against[heaviest_clique(table[np.ix_(against, against)] < self._gate, weights[against])]
-        enough = self._witnesses(component, np.concatenate([groups[index] for index in best])) >= self._min_loops
-        return speakers[best] if enough and weights[best].sum() > MAJORITY * weights[rivals].sum() else loops[:0]
+        weights = np.array([self._witnesses(group) for group in groups], float)
+        claims = Claims.of(self.graph, self.poses, speakers, self.component)
+        table = disagreements(self.graph, claims, self.poses, self.draws)
+        best = heaviest_clique(table < self.gate, weights)
+        against = np.flatnonzero(table[best].max(axis=0) > RIVALRY * self.gate)
+        rivals = against[heaviest_clique(table[np.ix_(against, against)] < self.gate, weights[against])]
+        enough = self._witnesses(np.concatenate([groups[index] for index in best])) >= self.min_loops
+        wins = enough and weights[best].sum() > MAJORITY * max(weights[rivals].sum(), self.chance)
+        return weights[best].sum() * wins, speakers[best]
 
-    def _witnesses(self, component: Array, loops: Array) -> int:
+    def _witnesses(self, loops: Array) -> int:
         """Loops from one pose are one observation, however often it is matched."""
-        nodes = np.unique(self._graph.ends[loops])
-        on_one_side = int((component[nodes] == component[nodes[0]]).sum())
+        nodes = np.unique(self.graph.ends[loops])
+        on_one_side = int((self.component[nodes] == self.component[nodes[0]]).sum())
         return min(on_one_side, len(nodes) - on_one_side)
 
 

@@ -14,17 +14,19 @@ from mrl_ros.graph.merging import Merger
 from mrl_ros.graph.model import PoseGraph
 from mrl_ros.graph.odometry import Odometry
 from mrl_ros.graph.optimizer import Optimizer
-from mrl_ros.graph.prediction import Prediction, predict
-from mrl_ros.graph.verdicts import judge, with_decoys
+from mrl_ros.graph.prediction import UNCHECKED, predict
+from mrl_ros.graph.verdicts import Verdicts, judge, with_decoys
 
 MOST_ROUNDS = 40
 MOST_CROSS_CHECKED = 100  # of the loops that enter together, those that would move the graph the most
 LONG_RUN = 50  # loops; such a run has several pieces that vouch for each other anyway, and enters whole
 KEPT_ODDS = -1.0
 SECOND_THOUGHTS = 3.0  # the log odds that a loop needs more for each time it went out, so that no two take turns
+MOST_EXPULSIONS = 2  # of a loop that may still join two robots
 MARGIN = 4.0  # on the learned scale of variances, when loops are held against each other
 FEW = 0.05  # of the loops that are in; if no more come or go, and none is news, the next stage need not wait
 LOOSE = 1e3  # times its own variance; a loop predicted no better than that is news
+BRIDGE = 0.1 / UNCHECKED  # one predicted this badly is the only link between two robots, and nothing can refute it
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ class Stage:
 
 
 STAGES = (Stage(3.0, True, False), Stage(0.0, True, False), Stage(0.0, False, False), Stage(0.0, False, True))
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What one round knows."""
+
+    component: Array  # of each node
+    draws: Array
+    runs: Runs
+    verdicts: Verdicts
+    taken: Array  # this and the rest are for each loop
+    within: Array  # one component
+    looseness: Array  # the variance of its prediction, in units of its own
+    order: Array  # the loops that are best fit to speak for their piece come first
 
 
 class Screening:
@@ -64,58 +80,73 @@ class Screening:
         for _ in range(MOST_ROUNDS if len(self._loops) else 0):
             stage, accepted, poses = self._round(stage)
             if stage == len(STAGES):
-                self.poses, self.accepted = poses, accepted
+                self.accepted = accepted
                 break
             self.poses, self.accepted = self._optimizer.improved(poses, accepted), accepted
 
-    def _round(self, stage: int) -> tuple[int, Array, Transform]:
-        """Goes on from this stage to the first that changes anything."""
+    def _round(self, first_stage: int) -> tuple[int, Array, Transform]:
+        """Goes through the stages until one brings news. Returns where to go on, with which edges and poses."""
+        state = self._assessed()
+        self.scale = state.verdicts.scale
+        refuted = state.taken & (state.verdicts.odds < KEPT_ODDS) & (state.looseness < BRIDGE)
+        self._expulsions += refuted
+        accepted = self.accepted.copy()
+        accepted[self._loops[refuted]] = False
+        for stage in range(first_stage, len(STAGES)):
+            accepted[self._loops[self._agreeing(state, self._entering(state, STAGES[stage]))]] = True
+            changed = accepted[self._loops] != state.taken
+            if (state.looseness[changed] > LOOSE).any() or changed.sum() > FEW * state.taken.sum():
+                return stage, accepted, self.poses
+            if stage == first_stage and not state.within.all():
+                poses, joining = self._merged(state)
+                accepted[joining] = True
+                if len(joining):
+                    return 0, accepted, poses
+        return len(STAGES), accepted, self.poses
+
+    def _assessed(self) -> State:
         graph, loops, runs = self._graph, self._loops, self.runs
         component, taken = graph.components(self.accepted), self.accepted[loops]
         in_use = np.pad(self.accepted, (0, len(self._baited.ends) - len(graph.ends)))
         prediction = predict(self._baited, self.poses, in_use, np.unique(component))
         within = np.equal(*component[graph.ends[loops]].T)
         order = np.lexsort((-runs.partners, ~taken))
-        voters = _first_of_each(order[within[order]], runs.piece)
-        verdicts = judge(self._baited, prediction, runs.size, voters)
-        self.scale = verdicts.scale
-
+        verdicts = judge(self._baited, prediction, runs.size, _first_of_each(order[within[order]], runs.piece))
         looseness = np.einsum("nii->n", prediction.covariance[: len(loops)])
-        refuted = taken & (verdicts.odds < KEPT_ODDS) & (looseness < 1e11)
-        self._expulsions += refuted
-        handicap = np.where(within & ~taken, SECOND_THOUGHTS * self._expulsions, np.inf)
-        accepted, poses = self.accepted.copy(), self.poses.copy()
-        accepted[loops[refuted]] = False
-        order = order[self._expulsions[order] < 2]
-        merger = Merger(graph, poses, prediction.draws, graph.space.gate * max(self.scale, 1.0), self._min_loops)
-        accepted[merger.merge(component, loops[order], runs.piece[order])] = True
+        return State(component, prediction.draws, runs, verdicts, taken, within, looseness, order)
 
-        while stage < len(STAGES):
-            odds = (verdicts.wary_odds if STAGES[stage].wary else verdicts.odds) - handicap
-            entering = np.flatnonzero(odds > STAGES[stage].least_odds)
-            entering = entering[np.argsort(-odds[entering], kind="stable")]
-            if not STAGES[stage].whole_runs:
-                speakers = _first_of_each(entering[~np.isin(runs.piece[entering], runs.piece[taken])], runs.piece)
-                entering = entering[np.isin(entering, speakers) | (runs.size[entering] > LONG_RUN)]
-            accepted[loops[self._agreeing(entering, looseness, prediction, component)]] = True
-            changed = (accepted != self.accepted)[loops]
-            if (changed & ((looseness > LOOSE) | ~within)).any() or changed.sum() > FEW * taken.sum():
-                break
-            stage += 1
-        return stage, accepted, poses
+    def _entering(self, state: State, stage: Stage) -> Array:
+        """Best first."""
+        odds = (state.verdicts.wary_odds if stage.wary else state.verdicts.odds) - SECOND_THOUGHTS * self._expulsions
+        entering = np.flatnonzero(state.within & ~state.taken & (odds > stage.least_odds))
+        entering, piece = entering[np.argsort(-odds[entering], kind="stable")], state.runs.piece
+        if stage.whole_runs:
+            return entering
+        speakers = _first_of_each(entering[~np.isin(piece[entering], piece[state.taken])], piece)
+        return np.asarray(entering[np.isin(entering, speakers) | (state.runs.size[entering] > LONG_RUN)])
 
-    def _agreeing(self, entering: Array, looseness: Array, prediction: Prediction, component: Array) -> Array:
-        """Of loops that each fit the graph but not each other, the likelier goes in. They come best first."""
-        loosest = np.argsort(-looseness[entering], kind="stable")[:MOST_CROSS_CHECKED]
-        checked = entering[np.sort(loosest[looseness[entering[loosest]] > LOOSE])]
+    def _agreeing(self, state: State, entering: Array) -> Array:
+        """Of loops that each fit the graph but not each other, the likelier goes in and the other waits."""
+        loosest = np.argsort(-state.looseness[entering], kind="stable")[:MOST_CROSS_CHECKED]
+        checked = entering[np.sort(loosest[state.looseness[entering[loosest]] > LOOSE])]
         claims = Claims.of(self._graph, self.poses, self._loops[checked], np.arange(len(self.poses)))
-        conflicts = disagreements(self._graph, claims, self.poses, prediction.draws) > self._gate
-        conflicts &= component[claims.near][:, None] == component[claims.near]
+        conflicts = disagreements(self._graph, claims, self.poses, state.draws) > self._gate
+        conflicts &= state.component[claims.near][:, None] == state.component[claims.near]
         waits = np.zeros(len(checked), bool)
         for index in range(len(checked)):
             if not waits[index]:
                 waits |= conflicts[index]
         return np.setdiff1d(entering, checked[waits])
+
+    def _merged(self, state: State) -> tuple[Transform, Array]:
+        piece = state.runs.piece
+        refuted = state.within & (state.verdicts.odds < KEPT_ODDS) & ~np.isin(piece, piece[state.taken])
+        sizes = np.bincount(piece[refuted])
+        false_runs = sizes[sizes >= self._min_loops]
+        chance = float(np.median(false_runs)) if len(false_runs) > 1 else 0.0
+        merger = Merger(self._graph, self.poses, state.component, state.draws, self._gate, self._min_loops, chance)
+        order = state.order[self._expulsions[state.order] < MOST_EXPULSIONS]
+        return merger.merged(self._loops[order], piece[order])
 
 
 def _first_of_each(indices: Array, labels: Array) -> Array:
