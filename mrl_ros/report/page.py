@@ -99,4 +99,4 @@ def _pose_text(row: Row) -> str:
         return "no guess"
     x, y, yaw = to_planar(row.T_map_base)
     height = f"z {z:.2f} m, " if abs(z := row.T_map_base[2, 3]) >= 0.005 else ""
-    return f"x {x:.2f} m, y {y:.2f} m, {height}{math.degrees(yaw):.0f}°"
+    return f"x {x:.2f} m, y {y:.2f} m, {height}{round(math.degrees(yaw))}°"
