@@ -90,7 +90,7 @@ def _picture(
     width = 3.0 if inside.sum() < 5000 else 1.5
 
     rejected = lines[edges & ~solution.accepted]
-    strength = np.interp(math.log10(len(rejected) + 1), (1.0, 3.5), (1.0, 0.2))  # thousands would hide all else
+    strength = float(np.interp(math.log10(len(rejected) + 1), (1.0, 3.5), (1.0, 0.2)))  # or thousands hide all else
     faint = (round(255 - strength * (255 - part)) for part in ImageColor.getrgb(REJECTED))
     canvas.segments(rejected, "#{:02x}{:02x}{:02x}".format(*faint), 0.3 + 1.2 * strength)
     accepted = lines[edges & solution.accepted & ~graph.trusted]

@@ -10,8 +10,8 @@ from mrl_ros.frames import CameraFrame, DepthFrame
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.sim.scene import World, lifted
 
-T_BODY_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-SUBPIXELS = np.float32([(1, 3), (3, -1), (-1, -3), (-3, 1)]) / 8  # no two share a row or a column
+T_BODY_OPTICAL: Transform = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+SUBPIXELS = np.array([(1, 3), (3, -1), (-1, -3), (-3, 1)], np.float32) / 8  # no two share a row or a column
 SOFTNESS = 1.3  # pixels over which an edge in the paint is spread
 
 

@@ -91,7 +91,7 @@ class Simulator:
             yield self._move_to(T_map_base)
 
     def _put(self, pose: Array, T_map_base: Transform | None = None) -> None:
-        self._pose = pose
+        self._pose: Array = pose
         self.T_map_base: Transform = from_planar(*pose) if T_map_base is None else T_map_base
 
     def _move_to(self, T_map_base: Transform) -> Step:

@@ -108,7 +108,7 @@ def two_storeys() -> World:
     crates = {0.0: ((5, 1, 0.2), (12.5, 9.9, 0.0), (23, 6, 1.4)), STOREY: ((1, 6, 1.6), (9, 4.2, 0.4), (17, 0.9, 0.0))}
     for floor, own in crates.items():
         walls = floor, floor + STOREY - SLAB / 2
-        for x in (6, 10, 14, 18):
+        for x in (6.0, 10.0, 14.0, 18.0):
             house.box(x, 11, 4.05, 0.2, z=walls)
         for x, y, width, height in ((7, 5.5, 0.2, 3), (15, 5.6, 4, 2.4), (10, 0.6, 0.2, 1.2), (23.2, 1, 1.6, 2)):
             house.box(x, y, width, height, z=walls)
