@@ -1,0 +1,1 @@
+"""The 3D LiDAR: its map layer, place search and matching."""

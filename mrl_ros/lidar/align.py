@@ -1,0 +1,156 @@
+"""Robust Gauss-Newton steps that draw points onto a field's patches, for many poses in a row."""
+
+import math
+
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform
+from mrl_ros.jit import kernel, leaf
+from mrl_ros.lidar.field import Field, cell_of
+
+SLIDE = 0.1  # what a squared offset along a patch costs, against one across it
+SETTLED = 0.02  # cells; a step that moves the points less is the last
+DAMPING = 0.003  # of the points' weight: it keeps a free axis where it is
+
+_ONE = np.float32(1)
+
+
+@kernel
+def align(field: Field, points: Array, poses: Transform, steps: int, width: float) -> tuple[Array, Array]:
+    """Moves `poses` in place. A point `width` cells off its patch counts half.
+
+    Returns the share of points that fitted before each pose's last step, and the normal matrices: in metres and
+    radians, along the field's axes, about the points' origin.
+    """
+    shares, matrices = np.empty(len(poses)), np.empty((len(poses), 6, 6))
+    pairs, nearest = np.empty((12, len(points)), np.float32), np.empty(len(points), np.int64)
+    system, lever = np.empty((6, 7)), 1e-3
+    for n in range(len(points)):
+        lever += (points[n, 0] ** 2 + points[n, 1] ** 2 + points[n, 2] ** 2) / len(points)
+    for k in range(len(poses)):
+        for _ in range(steps):
+            count = _pair(field, points, poses[k], nearest, pairs)
+            shares[k] = _sum_up(pairs, count, np.float32(1 / (width * field.size) ** 2), system) / len(points)
+            for row in range(6):
+                for column in range(row, 6):
+                    matrices[k, row, column] = matrices[k, column, row] = system[row, column]
+                system[row, row] += DAMPING * (1 + shares[k] * len(points)) * (1.0 if row < 3 else lever / 4)
+            _solve(system)
+            shift, turn = _move(poses[k], system)
+            if shift + turn * lever < (SETTLED * field.size) ** 2:
+                break
+    return shares, matrices
+
+
+@leaf
+def turned(T: Transform, points: Array, n: int) -> tuple[float, float, float]:
+    x, y, z = points[n, 0], points[n, 1], points[n, 2]
+    return (
+        T[0, 0] * x + T[0, 1] * y + T[0, 2] * z,
+        T[1, 0] * x + T[1, 1] * y + T[1, 2] * z,
+        T[2, 0] * x + T[2, 1] * y + T[2, 2] * z,
+    )
+
+
+@leaf
+def _pair(field: Field, points: Array, T: Transform, nearest: Array, pairs: Array) -> int:
+    """Columns of a turned point, its offset to its patch, and the patch's matrix. Short loops overlap cache misses."""
+    count = 0
+    for n in range(len(points)):
+        x, y, z = turned(T, points, n)
+        cell = cell_of(field, x + T[0, 3], y + T[1, 3], z + T[2, 3])
+        pairs[0, count], pairs[1, count], pairs[2, count], nearest[count] = x, y, z, cell >> 1
+        count += cell >= 0
+    for n in range(count):
+        for axis in range(3):
+            pairs[3 + axis, n] = field.patches[nearest[n], axis] - T[axis, 3] - pairs[axis, n]
+        for entry in range(3, 9):
+            pairs[3 + entry, n] = field.patches[nearest[n], entry]
+    return count
+
+
+@leaf
+def _sum_up(pairs: Array, count: int, sharpness: float, system: Array) -> float:
+    """Fills the upper triangle and the right-hand side. The sums are scalars so that the loop is vectorized."""
+    fitted = g0 = g1 = g2 = g3 = g4 = g5 = h00 = h01 = h02 = h11 = h12 = h22 = np.float32(0)
+    h03 = h04 = h05 = h13 = h14 = h15 = h23 = h24 = h25 = h33 = h34 = h35 = h44 = h45 = h55 = np.float32(0)
+    for n in range(count):
+        x, y, z, dx, dy, dz = pairs[0, n], pairs[1, n], pairs[2, n], pairs[3, n], pairs[4, n], pairs[5, n]
+        a, b, c, d, e, f = pairs[6, n], pairs[7, n], pairs[8, n], pairs[9, n], pairs[10, n], pairs[11, n]
+        u, v, w = a * dx + b * dy + c * dz, b * dx + d * dy + e * dz, c * dx + e * dy + f * dz
+        cost = u * dx + v * dy + w * dz + np.float32(SLIDE) * (dx * dx + dy * dy + dz * dz)
+        fit = _ONE / (_ONE + sharpness * cost)
+        weight = fit * fit
+        a, b, c, d, e, f = a * weight, b * weight, c * weight, d * weight, e * weight, f * weight
+        u, v, w = u * weight, v * weight, w * weight
+        a3, a4, a5 = y * c - z * b, z * a - x * c, x * b - y * a
+        b3, b4, b5 = y * e - z * d, z * b - x * e, x * d - y * b
+        c3, c4, c5 = y * f - z * e, z * c - x * f, x * e - y * c
+        fitted, g0, g1, g2 = fitted + fit, g0 + u, g1 + v, g2 + w
+        g3, g4, g5 = g3 + (y * w - z * v), g4 + (z * u - x * w), g5 + (x * v - y * u)
+        h00, h01, h02, h11, h12, h22 = h00 + a, h01 + b, h02 + c, h11 + d, h12 + e, h22 + f
+        h03, h04, h05, h13, h14, h15 = h03 + a3, h04 + a4, h05 + a5, h13 + b3, h14 + b4, h15 + b5
+        h23, h24, h25 = h23 + c3, h24 + c4, h25 + c5
+        h33, h34, h35 = h33 + (y * c3 - z * b3), h34 + (y * c4 - z * b4), h35 + (y * c5 - z * b5)
+        h44, h45, h55 = h44 + (z * a4 - x * c4), h45 + (z * a5 - x * c5), h55 + (x * b5 - y * a5)
+    sums = (
+        (h00, h01, h02, h03, h04, h05, g0),
+        (h01, h11, h12, h13, h14, h15, g1),
+        (h02, h12, h22, h23, h24, h25, g2),
+        (h03, h13, h23, h33, h34, h35, g3),
+        (h04, h14, h24, h34, h44, h45, g4),
+        (h05, h15, h25, h35, h45, h55, g5),
+    )
+    for row in range(6):
+        for column in range(7):
+            system[row, column] = sums[row][column]
+    return float(fitted)
+
+
+@leaf
+def _solve(system: Array) -> None:
+    """Leaves the solution in the last column. The matrix is positive definite, so it needs no pivoting."""
+    for pivot in range(6):
+        for row in range(pivot + 1, 6):
+            factor = system[pivot, row] / system[pivot, pivot]
+            for column in range(row, 7):
+                system[row, column] -= factor * system[pivot, column]
+    for row in range(5, -1, -1):
+        for column in range(row + 1, 6):
+            system[row, 6] -= system[row, column] * system[column, 6]
+        system[row, 6] /= system[row, row]
+
+
+@leaf
+def _move(T: Transform, system: Array) -> tuple[float, float]:
+    """Applies the solution, and returns the squares of its shift and its turn."""
+    a, b, c = system[3, 6] / 2, system[4, 6] / 2, system[5, 6] / 2
+    squared = a * a + b * b + c * c
+    for column in range(3):  # Cayley's map: an exact rotation without sines
+        x, y, z = T[0, column], T[1, column], T[2, column]
+        u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
+        T[0, column] += 2 * (u + b * w - c * v) / (1 + squared)
+        T[1, column] += 2 * (v + c * u - a * w) / (1 + squared)
+        T[2, column] += 2 * (w + a * v - b * u) / (1 + squared)
+        T[column, 3] += system[column, 6]
+    return system[0, 6] ** 2 + system[1, 6] ** 2 + system[2, 6] ** 2, 4 * squared
+
+
+@kernel
+def distinct(poses: Transform, order: Array, metres: float, radians: float, limit: int) -> Array:
+    """The first `limit` of the poses in `order` that are not this close to an earlier one."""
+    kept, count, least_trace = np.empty(limit, np.int64), 0, 1 + 2 * math.cos(radians)
+    for k in order:
+        new = count < limit
+        for other in kept[: count * new]:
+            squared = trace = 0.0
+            for row in range(3):
+                squared += (poses[k, row, 3] - poses[other, row, 3]) ** 2
+            if squared < metres**2:
+                for entry in range(9):
+                    trace += poses[k, entry // 3, entry % 3] * poses[other, entry // 3, entry % 3]
+                new &= trace < least_trace
+        if new:
+            kept[count] = k
+            count += 1
+    return kept[:count]

@@ -1,0 +1,37 @@
+"""The motion between two scans, for robots that have no odometry."""
+
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform, inverse, stack_from_planar
+from mrl_ros.lidar.field import FLATNESS, XX
+from mrl_ros.lidar.registration import Target, build_target, register
+from mrl_ros.lidar.scan import Scan
+from mrl_ros.lidar.voxels import one_per_voxel
+
+SPARSENESS = 2.0  # one scan needs cells this much larger than a map's
+MIN_FIT = 0.5
+_LEVEL_PATCH = (0, 0, 0, 0, 0, 1, 1)
+_DETOURS = [(0, 0, 0), (5, 0, 0), (-5, 0, 0), (0, 5, 0), (0, -5, 0), (0, 0, 0.3), (0, 0, -0.3)]  # cells and radians
+
+
+def target_of(scan: Scan, cell: float) -> Target:
+    """In the scan's level frame."""
+    target, size = build_target(scan.points, SPARSENESS * cell), SPARSENESS * cell
+    # The rings that a LiDAR draws on the floor move with it. Taken for things, they would hold the robot back.
+    fine_level = scan.level[one_per_voxel(scan.points, size)]
+    coarse_level = fine_level[one_per_voxel(target.fine.patches[:, :3], target.coarse.size)]
+    for field, level in ((target.fine, fine_level), (target.coarse, coarse_level)):
+        field.patches[level, XX : FLATNESS + 1] = _LEVEL_PATCH
+    return target
+
+
+def motion(target: Target, earlier: Scan, scan: Scan, guess: Transform) -> tuple[Transform, Array] | None:
+    """`T_earlier_base` and its covariance. `target` is the earlier scan's."""
+    detours = stack_from_planar(np.multiply(_DETOURS, (target.fine.size, target.fine.size, 1)))
+    guesses = inverse(earlier.T_base_level) @ guess @ detours @ scan.T_base_level
+    for count in (1, len(guesses)):
+        match = register(target, scan.points, guesses[:count], scan.level)
+        if match.fit >= MIN_FIT:
+            turn = np.kron(np.eye(2), earlier.T_base_level[:3, :3])
+            return scan.for_base(earlier.T_base_level @ match.T_map_base, turn @ match.covariance @ turn.T)
+    return None

@@ -1,0 +1,112 @@
+"""Where a scan's rays end at a pose, and what they pass through on the way."""
+
+import math
+
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform
+from mrl_ros.jit import kernel, leaf
+from mrl_ros.lidar.align import turned
+from mrl_ros.lidar.field import EMPTY, FLAT, FLATNESS, REACH, Field, cell_of, weighed
+
+# Shares of the points. Those on floor and ceiling count only for the last three.
+EXACT, NEAR, UNMAPPED, HOLD, GRIP, LEVEL, THROUGH_WALL, THROUGH_FOLIAGE = range(8)
+
+EXACT_CELLS, NEAR_CELLS = 0.4, 1.0
+SHIFT = 3.0  # cells by which a pose is pushed, to see how much of the fit that costs
+RAYS = 160
+BEYOND = 2.0  # cells behind a surface at which a ray must end to have gone through it
+
+
+@kernel
+def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transform, matrices: Array) -> Array:
+    """A row of shares for each pose. `matrices` are the normal matrices there."""
+    rows = np.zeros((len(poses), THROUGH_FOLIAGE + 1))
+    on_level, rays = level.sum(), min(RAYS, len(points))
+    for k in range(len(poses)):
+        T, row = poses[k], rows[k]
+        angle = weakest_heading(matrices[k])
+        dx, dy = SHIFT * fine.size * math.cos(angle), SHIFT * fine.size * math.sin(angle)
+        ahead = behind = 0.0
+        for n in range(len(points)):
+            x, y, z = turned(T, points, n)
+            if n < rays:
+                wall, foliage = _crossings(fine, T[0, 3], T[1, 3], T[2, 3], x, y, z)
+                row[THROUGH_WALL] += wall / rays
+                row[THROUGH_FOLIAGE] += foliage / rays
+            x, y, z = x + T[0, 3], y + T[1, 3], z + T[2, 3]
+            squared = _squared_offset(fine, x, y, z)
+            near = _within(squared, NEAR_CELLS)
+            if level[n]:
+                row[LEVEL] += near / on_level
+                continue
+            row[EXACT] += _within(squared, EXACT_CELLS)
+            row[NEAR] += near
+            row[UNMAPPED] += near == 0 and cell_of(coarse, x, y, z) == EMPTY
+            if near > 0.5:
+                ahead += near - _within(_squared_offset(fine, x + dx, y + dy, z), NEAR_CELLS)
+                behind += near - _within(_squared_offset(fine, x - dx, y - dy, z), NEAR_CELLS)
+        row[HOLD], row[GRIP] = max(min(ahead, behind), 0.0), max(ahead, behind, 0.0)
+        for kind in range(LEVEL):
+            row[kind] /= max(len(points) - on_level, len(points) / 4)
+    return rows
+
+
+@kernel
+def nearness(field: Field, points: Array, poses: Transform) -> Array:
+    """The share of the points that lie on the field's patches, at each pose."""
+    shares = np.zeros(len(poses))
+    for k in range(len(poses)):
+        T = poses[k]
+        for n in range(len(points)):
+            x, y, z = turned(T, points, n)
+            shares[k] += _within(_squared_offset(field, x + T[0, 3], y + T[1, 3], z + T[2, 3]), EXACT_CELLS)
+        shares[k] /= len(points)
+    return shares
+
+
+@leaf
+def weakest_heading(matrix: Array) -> float:
+    """The horizontal direction along which a normal matrix holds a pose least."""
+    return math.atan2(-2 * matrix[0, 1], matrix[1, 1] - matrix[0, 0]) / 2
+
+
+@leaf
+def _within(squared: float, cells: float) -> float:
+    return 1 / (1 + (squared / cells**2) ** 2)
+
+
+@leaf
+def _squared_offset(field: Field, x: float, y: float, z: float) -> float:
+    """In cells: across the nearest patch if that is flat, and from its centre if it is foliage."""
+    cell = cell_of(field, x, y, z)
+    if cell < 0:
+        return math.inf
+    patches, n = field.patches, cell >> 1
+    x, y, z = x - patches[n, 0], y - patches[n, 1], z - patches[n, 2]
+    u, v, w = weighed(patches, n, x, y, z)
+    loose = 0.02 + 0.7 * (1 - patches[n, FLATNESS]) ** 2
+    return float(u * x + v * y + w * z + loose * (x * x + y * y + z * z)) / field.size**2
+
+
+@leaf
+def _crossings(field: Field, ox: float, oy: float, oz: float, x: float, y: float, z: float) -> tuple[bool, float]:
+    """Whether a ray goes through a flat patch, and how thick the rest is that it goes through, from 0 to 1."""
+    length, size, patches = math.sqrt(x * x + y * y + z * z), field.size, field.patches
+    x, y, z, along, clear = x / length, y / length, z / length, BEYOND * size, 1.0
+    while along < length - BEYOND * size:
+        cell = cell_of(field, ox + along * x, oy + along * y, oz + along * z)
+        along += size * (REACH if cell < 0 else 0.8)
+        if cell < 0 or not cell & 1:
+            continue
+        n = cell >> 1
+        cx, cy, cz = patches[n, 0] - ox, patches[n, 1] - oy, patches[n, 2] - oz
+        u, v, w = weighed(patches, n, x, y, z)
+        steepness = u * x + v * y + w * z + 1e-9
+        at = (u * cx + v * cy + w * cz) / steepness
+        miss = (at * x - cx) ** 2 + (at * y - cy) ** 2 + (at * z - cz) ** 2
+        if miss < (0.7 * size) ** 2 and min(at, length - at) * math.sqrt(abs(steepness)) > BEYOND * size:
+            if patches[n, FLATNESS] > FLAT:
+                return True, 1 - clear
+            clear *= 0.7
+    return False, 1 - clear

@@ -1,0 +1,112 @@
+"""One scan, held against a cloud."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mrl_ros.frames import LidarFrame
+from mrl_ros.geometry import Array, Transform, inverse, moved, stack_like
+from mrl_ros.lidar import odometry, rays
+from mrl_ros.lidar.places import Recognizer, poses_at
+from mrl_ros.lidar.registration import FREE_METRES, Target, judge, register, sift
+from mrl_ros.lidar.scan import MIN_POINTS, NEAREST, Scan, scan_from, thinned
+from mrl_ros.results import Hint, Match
+from mrl_ros.sensor import View
+
+HINT_SLACK = 2.0  # metres; the places are the sensor's, and some way apart
+LIKELIHOOD_POINTS = 16
+LIKELIHOOD_GAIN = 10.0  # the log-likelihood of all points on surfaces, against none
+SURE_FIT, NO_FIT = 0.7, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A prepared cloud. All but `origin` is about that origin."""
+
+    origin: Array
+    target: Target
+    places: Transform
+    recognizer: Recognizer
+
+
+class LidarView:
+    def __init__(self, site: Site, frame: LidarFrame) -> None:
+        self._site, self._frame = site, frame
+
+    @property
+    def problem(self) -> str | None:
+        if len(self._points) >= MIN_POINTS:
+            return None
+        return f"the cloud shows only {len(self._points)} distinct points beyond {NEAREST} m; is the LiDAR covered?"
+
+    @cached_property
+    def scan(self) -> Scan:
+        return scan_from(self._frame, self._points)
+
+    def search(self, hint: Hint | None) -> Transform:
+        site, scan, among = self._site, self.scan, None
+        if hint:
+            away = np.linalg.norm(site.places[:, :2, 3] - ((hint.x, hint.y) - site.origin[:2]), axis=1)
+            among = np.flatnonzero(away < hint.radius + math.hypot(*scan.T_base_level[:2, 3]) + HINT_SLACK)
+        places, headings = site.recognizer.recognize(scan, among)
+        poses = poses_at(site.places[places], headings, scan)
+        poses = sift(site.target.coarse, scan.points[:64], poses, steps=4, width=0.8, keep=(32, 600))
+        poses = sift(site.target.coarse, scan.points[:160], poses, steps=3, width=0.5, keep=(16, 400))
+        return self._in_map(poses)
+
+    def match(self, guesses: Transform, limit: int) -> list[Match]:
+        poses = self.finalists(guesses, limit)
+        return [self._for_base(match) for match in judge(self._site.target, self.scan.points, self.scan.level, poses)]
+
+    def finalists(self, guesses: Transform, limit: int) -> Transform:
+        """The poses of the level frame that are worth judging."""
+        fine, points = self._site.target.fine, self.scan.points
+        poses = sift(fine, points[:160], self._in_cloud(guesses), steps=4, width=1.0, keep=(10, 100))
+        return sift(fine, points[:400], poses, steps=3, width=0.7, keep=(min(8, limit), limit))
+
+    def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        match = self._register(guesses[:1])
+        matches = [match]
+        if match.fit < SURE_FIT:
+            variances, axes = np.linalg.eigh(covariance)
+            spread = np.random.default_rng(0).normal(size=(24, 6)) @ (axes * np.sqrt(np.abs(variances))).T
+            matches.append(self._register(np.array([*guesses, *(moved(guesses[0], change) for change in spread)])))
+        if max(match.fit for match in matches) < NO_FIT:
+            return [replace(match, T_map_base=guesses[0], covariance=FREE_METRES**2 * np.eye(6))]
+        return sorted(matches, key=lambda match: -match.evidence)
+
+    def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
+        poses = self._in_cloud(stack_like(T_map_base, particles))
+        return LIKELIHOOD_GAIN * rays.nearness(self._site.target.coarse, self.scan.points[:LIKELIHOOD_POINTS], poses)
+
+    def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
+        assert isinstance(earlier, LidarView)
+        return odometry.motion(earlier._own_target, earlier.scan, self.scan, guess)
+
+    @cached_property
+    def _points(self) -> Array:
+        return thinned(self._frame, self._site.target.fine.size)
+
+    @cached_property
+    def _own_target(self) -> Target:
+        return odometry.target_of(self.scan, self._site.target.fine.size)
+
+    def _register(self, guesses: Transform) -> Match:
+        return self._for_base(register(self._site.target, self.scan.points, self._in_cloud(guesses), self.scan.level))
+
+    def _in_cloud(self, T_map_base: Transform) -> Transform:
+        poses = T_map_base @ self.scan.T_base_level
+        poses[..., :3, 3] -= self._site.origin
+        return poses
+
+    def _in_map(self, T_cloud_level: Transform) -> Transform:
+        poses = T_cloud_level @ inverse(self.scan.T_base_level)
+        poses[..., :3, 3] += self._site.origin
+        return poses
+
+    def _for_base(self, match: Match) -> Match:
+        T_cloud_base, covariance = self.scan.for_base(match.T_map_base, match.covariance)
+        T_cloud_base[:3, 3] += self._site.origin
+        return Match(T_cloud_base, covariance, match.evidence, match.fit, match.conflict, match.unmapped)

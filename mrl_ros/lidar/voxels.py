@@ -1,0 +1,62 @@
+"""A hash table of voxels, and the thinning of clouds with it."""
+
+import math
+
+import numpy as np
+
+from mrl_ros.geometry import Array
+from mrl_ros.jit import kernel, leaf
+
+EMPTY = -1
+_AXIS = (1 << 21) - 1  # a key holds this many voxels along each axis, and wraps around beyond
+_SCATTER = 0x2545F4914F6CDD1D
+
+
+@leaf
+def key_of(i: int, j: int, k: int) -> int:
+    return (i & _AXIS) << 42 | (j & _AXIS) << 21 | (k & _AXIS)
+
+
+@leaf
+def slot_of(table: Array, key: int) -> int:
+    """The row of the table that holds this key, or the empty one that would."""
+    last = len(table) - 1
+    slot = ((key ^ key >> 29) * _SCATTER >> 32) & last
+    while table[slot, 0] != key and table[slot, 0] != EMPTY:
+        slot = (slot + 1) & last
+    return slot
+
+
+def new_table(entries: int) -> Array:
+    """Rows of a key and its number, with room for this many."""
+    return np.full((1 << (3 * entries // 2 + 1).bit_length(), 2), EMPTY, np.int64)
+
+
+def voxel_numbers(points: Array, size: float) -> tuple[Array, Array]:
+    """The number of each point's voxel, counted as they appear, and the index of each voxel's first point."""
+    return _number(np.ascontiguousarray(points, np.float32), 1 / size, new_table(len(points)))
+
+
+def one_per_voxel(points: Array, size: float) -> Array:
+    """The index of the first point in each voxel. Points are float32, so keep them near their origin."""
+    return voxel_numbers(points, size)[1]
+
+
+def voxel_means(points: Array, size: float) -> Array:
+    numbers, firsts = voxel_numbers(points, size)
+    sums = np.column_stack([np.bincount(numbers, axis, len(firsts)) for axis in points.T])
+    return np.asarray(sums / np.bincount(numbers)[:, None], np.float32)
+
+
+@kernel
+def _number(points: Array, scale: float, table: Array) -> tuple[Array, Array]:
+    numbers, firsts, count = np.empty(len(points), np.int64), np.empty(len(points), np.int64), 0
+    for n in range(len(points)):
+        x, y, z = points[n, 0] * scale, points[n, 1] * scale, points[n, 2] * scale
+        key = key_of(math.floor(x), math.floor(y), math.floor(z))
+        slot = slot_of(table, key)
+        if table[slot, 0] == EMPTY:
+            table[slot, 0], table[slot, 1], firsts[count] = key, count, n
+            count += 1
+        numbers[n] = table[slot, 1]
+    return numbers, firsts[:count]
