@@ -1,0 +1,1 @@
+"""A vehicle's camera in an HD vector map."""

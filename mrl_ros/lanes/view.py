@@ -1,0 +1,190 @@
+"""One image against an HD map.
+
+Lines fix a vehicle across the road, and seldom along it. So every match comes from a walk along the road: it is as
+long as the stretch that fits the image, and only a stop line, a corner or a sign makes it short.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from mrl_ros.geometry import Array, Transform, from_planar, to_planar
+from mrl_ros.lanes.align import EXPLAINED, GAIN, HEIGHT, SCORE, STATE, YAW, settle, walk
+from mrl_ros.lanes.index import Index, road_at
+from mrl_ros.lanes.search import SAME_HEADING, SAME_LANE, STRETCH, search
+from mrl_ros.lanes.sight import Sight
+from mrl_ros.lanes.strokes import WEIGHT
+from mrl_ros.results import Hint, Match
+from mrl_ros.sensor import View
+
+LEAST_WEIGHT = 0.4  # in full lines, as the next two
+MOST_WEIGHT = 8.0
+ALWAYS_FITS = 0.5  # as a pose can be moved onto some line
+TRUE_SHARE = 0.8  # of the weight, that a true pose explains
+EVEN_SHARE = 0.4  # and that speaks neither for a pose nor against it
+POSSIBLE_SHARE = 0.5
+HOPELESS = 14.0  # log odds behind the best guess
+
+MAX_RADIUS = 150.0
+FINE_STEP, COARSE_STEP, LONGEST_WALK = 0.3, 0.67, 30.0
+WIDENING, LEAST_SIGMA = 2.0, 1.0  # of a predicted pose, along the road
+TELLING = 0.25  # of that variance; a frame that leaves more says nothing about the place along the road
+FREE = 100.0**2
+ROUGH_METRES, ROUGH_RADIANS = 0.4, 0.08  # a predicted pose that is less sure is tried at several offsets
+MAP_SIGMAS = np.array([0.15, 0.06, 0.05, 0.02, 0.02, 0.004])  # ahead, left, up, roll, pitch and yaw
+
+_PLANAR = [0, 1, 5]
+
+
+class RoadView:
+    def __init__(self, index: Index, origin: Array, look: Callable[[], Sight | None]) -> None:
+        self._index, self._origin, self._look = index, origin, look
+
+    @cached_property
+    def _seen(self) -> Sight | None:
+        sight = self._look()
+        if sight:
+            sight.strokes[:, WEIGHT] /= max(sight.strokes[:, WEIGHT].sum() / MOST_WEIGHT, 1.0)
+        return sight
+
+    @property
+    def _sight(self) -> Sight:
+        assert self._seen
+        return self._seen
+
+    @cached_property
+    def _weight(self) -> float:
+        return float(self._sight.strokes[:, WEIGHT].sum())
+
+    @property
+    def problem(self) -> str | None:
+        if self._seen is None:
+            return "the camera sees no road: check its transform, and that the base frame is at road level"
+        return "no lane marking or kerb is in view" if self._weight < LEAST_WEIGHT else None
+
+    def search(self, hint: Hint | None) -> Transform:
+        """Nothing without a hint: one stretch of road is too much like another."""
+        if hint is None or hint.radius > MAX_RADIUS:
+            return np.empty((0, 4, 4))
+        poses = search(self._index.pieces, self._sight, (hint.x, hint.y) - self._origin[:2], hint.radius + STRETCH / 2)
+        found = np.array([from_planar(x, y, yaw) for x, y, _, yaw in poses.tolist()]).reshape(-1, 4, 4)
+        found[:, :3, 3] = poses[:, :3] + self._origin
+        return found
+
+    def match(self, guesses: Transform, limit: int) -> list[Match]:
+        """One for each lane."""
+        states = self._states(guesses)
+        settle(self._index, self._sight, states, 1.0)
+        hopeful = states[states[:, SCORE] > states[:, SCORE].max() - HOPELESS]
+        count = round(STRETCH / COARSE_STEP)
+        left = np.concatenate([states, *(walk(self._index, self._sight, each, COARSE_STEP, count) for each in hopeful)])
+        matches: list[Match] = []
+        while len(left) and len(matches) < limit:
+            best = left[left[:, SCORE].argmax()]
+            ahead, aside, turn = _offsets(left, best)
+            in_lane = (np.abs(aside - ahead * turn / 2) < SAME_LANE) & (np.abs(turn) < SAME_HEADING)
+            in_lane &= np.abs(left[:, HEIGHT] - best[HEIGHT]) < 2 + 0.1 * np.abs(ahead)
+            if best[SCORE] < states[:, SCORE].max() - HOPELESS:  # no walk has looked around it
+                matches.append(self._match(best, 0.0, STRETCH**2))
+            else:
+                matches.append(self._match(*_summary(left[in_lane], ahead[in_lane], left[in_lane, SCORE], COARSE_STEP)))
+            left = left[~in_lane]
+        return sorted(matches, key=lambda match: -match.evidence)
+
+    def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        start = self._states(guesses[:1])[0]
+        axes = from_planar(0, 0, start[YAW])[:3, :3]
+        planar = axes.T @ covariance[np.ix_(_PLANAR, _PLANAR)] @ axes
+        given_ahead = planar[1:, 1:] - np.outer(planar[0, 1:], planar[0, 1:]) / planar[0, 0]
+        start, doubt = self._across(start, np.sqrt(np.abs(given_ahead.diagonal())))
+
+        sigma = min(max(WIDENING * math.sqrt(planar[0, 0]), LEAST_SIGMA), LONGEST_WALK / 2)
+        step = min(FINE_STEP * sigma, COARSE_STEP)
+        count = round(min(3 * sigma, LONGEST_WALK) / step)
+        states, ahead = walk(self._index, self._sight, start, step, count), step * np.arange(-count, count + 1)
+        state, shift, variance = _summary(states, ahead, states[:, SCORE] - (ahead / sigma) ** 2 / 2, step)
+        told = 1 - variance / (TELLING * sigma**2)
+        if told <= variance / FREE:
+            return [self._match(start, 0.0, FREE, doubt)]
+        return [self._match(state, shift, variance / told, doubt)]
+
+    def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
+        return np.zeros(len(particles))
+
+    def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
+        return None
+
+    def _states(self, T_map_base: Transform) -> Array:
+        states = np.zeros((len(T_map_base), STATE))
+        states[:, :3] = to_planar(T_map_base) - (*self._origin[:2], 0.0)
+        states[:, HEIGHT] = T_map_base[:, 2, 3] - self._origin[2]
+        return states
+
+    def _across(self, start: Array, sigmas: Array) -> tuple[Array, Array]:
+        """The likeliest settled state beside a predicted one, and the variances of left and yaw among its rivals."""
+        counts = np.minimum(sigmas // (ROUGH_METRES, ROUGH_RADIANS), 2) * 2
+        spans = [
+            np.linspace(-1, 1, 1 + 2 * int(count)) * 2 * sigma * (count > 0)
+            for count, sigma in zip(counts, sigmas, strict=True)
+        ]
+        lefts, turns = (grid.ravel() for grid in np.meshgrid(*spans))
+        states = np.tile(start, (len(lefts), 1))
+        states[:, :3] += np.column_stack([-math.sin(start[YAW]) * lefts, math.cos(start[YAW]) * lefts, turns])
+        settle(self._index, self._sight, states, 1.0)
+        if len(states) == 1:
+            return states[0], np.zeros(2)
+        offsets = np.column_stack(_offsets(states, start)[1:])
+        scores = states[:, SCORE] - ((offsets / np.maximum(sigmas, (ROUGH_METRES, ROUGH_RADIANS))) ** 2).sum(axis=1) / 2
+        best = scores.argmax()
+        return states[best], np.average((offsets - offsets[best]) ** 2, axis=0, weights=np.exp(scores - scores[best]))
+
+    def _match(self, state: Array, shift: float, variance: float, doubt: Array | float = 0.0) -> Match:
+        """At `shift` metres ahead of a state, with this variance along the road."""
+        state = walk(self._index, self._sight, state, shift, 1)[2:] if shift else state[None].copy()
+        information = settle(self._index, self._sight, state, 0.0)[0]
+        given_ahead = np.linalg.inv(information[1:, 1:])
+        road = np.append(1.0, -(given_ahead @ information[1:, 0])[:2])
+        planar = variance * np.outer(road, road)
+        planar[1:, 1:] += given_ahead[:2, :2] + np.eye(2) * doubt
+        covariance = np.diag(MAP_SIGMAS**2)
+        covariance[np.ix_(_PLANAR, _PLANAR)] += planar
+        T_map_base, axes = self._pose(state[0]), np.eye(6)
+        axes[:3, :3] = axes[3:, 3:] = T_map_base[:3, :3]
+        share = state[0, EXPLAINED] / self._weight
+        return Match(
+            T_map_base,
+            axes @ covariance @ axes.T,
+            evidence=float(state[0, SCORE]) - GAIN * (EVEN_SHARE * self._weight + ALWAYS_FITS),
+            fit=min(0.9 * float(share) / TRUE_SHARE, 1.0),
+            conflict=max(POSSIBLE_SHARE - float(share), 0.0),
+            unmapped=0.0,
+        )
+
+    def _pose(self, state: Array) -> Transform:
+        """Standing on the map's road."""
+        x, y, yaw = state[:3].tolist()
+        z, rise_x, rise_y = road_at(self._index, x, y, state[HEIGHT])
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        pitch, roll = -math.atan(rise_x * cos + rise_y * sin), math.atan(rise_y * cos - rise_x * sin)
+        T_map_base = np.eye(4)
+        T_map_base[:3, :3], T_map_base[:3, 3] = euler2mat(roll, pitch, yaw), self._origin + (x, y, z)
+        return T_map_base
+
+
+def _offsets(states: Array, reference: Array) -> tuple[Array, Array, Array]:
+    """Ahead, left and yaw."""
+    dx, dy, turn = (states[:, :3] - reference[:3]).T
+    cos, sin = math.cos(reference[YAW]), math.sin(reference[YAW])
+    return dx * cos + dy * sin, dy * cos - dx * sin, (turn + math.pi) % math.tau - math.pi
+
+
+def _summary(states: Array, ahead: Array, scores: Array, step: float) -> tuple[Array, float, float]:
+    """The likeliest state, how far ahead of it the peak lies, and the variance of all states about that peak."""
+    best = scores.argmax()
+    weights = np.exp(scores - scores[best])
+    close = weights * (np.abs(ahead - ahead[best]) < 1.5 * step)
+    peak = close @ ahead / close.sum()
+    return states[best], float(peak - ahead[best]), float(weights @ (ahead - peak) ** 2 / weights.sum() + step**2 / 12)
