@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mrl_ros.camera.compression import unpacked
-from mrl_ros.camera.lens import Lens, unit
+from mrl_ros.camera.lens import Lens
+from mrl_ros.camera.nearest import familiarity
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.stored import StoredLayer
 
 SAMPLES = 24  # landmarks that stand for a keyframe
 COVISIBLE, FEWEST_SHARED = 16, 5
 CONSIDERED = 96  # the keyframes nearest to a pose
-USUAL_TURN, USUAL_ZOOM = 0.6, 0.8  # radians, and a logarithm: changes of view that cost a landmark 2/3 of its chances
 CHANCE = 0.003  # the share of unrelated landmarks that count as similar
 CHANCE_SAMPLES = 1500
 
@@ -85,10 +85,10 @@ class Atlas:
     def overlapping(self, T_map_camera: Transform, lens: Lens) -> tuple[Array, Array]:
         """Keyframes, best first, and the share of their landmarks that this camera is likely to recognize."""
         near = self.nearest(T_map_camera[:3, 3], CONSIDERED)
-        points = self._points(self._arrays["samples"][near])
-        offsets = points - T_map_camera[:3, 3]
-        inside = np.isfinite(lens.pixels(offsets.reshape(-1, 3) @ T_map_camera[:3, :3])[:, 0])
-        shares = (familiarity(offsets, points - self.centres[near, None]) * inside.reshape(-1, SAMPLES)).mean(axis=1)
+        points = self._points(self._arrays["samples"][near].ravel())
+        offsets, outlooks = points - T_map_camera[:3, 3], points - self.centres[near].repeat(SAMPLES, axis=0)
+        inside = np.isfinite(lens.pixels(offsets @ T_map_camera[:3, :3])[:, 0])
+        shares = (familiarity(offsets, outlooks) * inside).reshape(-1, SAMPLES).mean(axis=1)
         order = np.argsort(-shares)
         return near[order], shares[order]
 
@@ -104,10 +104,3 @@ def joined(scenes: list[Scene]) -> Scene:
     landmarks, points, outlooks, range_errors, sizes, descriptors, ray_errors = zip(*scenes, strict=True)
     parts = (np.concatenate(part) for part in (landmarks, points, outlooks, range_errors, sizes, descriptors))
     return Scene._make([*parts, max(ray_errors)])
-
-
-def familiarity(offsets: Array, outlooks: Array) -> Array:
-    """From 1 for a landmark that is seen as it was mapped, to 0 for one seen from another side or distance."""
-    now, then = np.einsum("...i,...i", offsets, offsets), np.einsum("...i,...i", outlooks, outlooks) + 1e-12
-    turn = 2 - 2 * np.einsum("...i,...i", unit(offsets), unit(outlooks))
-    return np.asarray(np.exp(-((np.log(now / then + 1e-12) / (2 * USUAL_ZOOM)) ** 2)) / (1 + turn / USUAL_TURN**2) ** 2)

@@ -1,7 +1,9 @@
 """Local features: where an image has something to recognize, how large it is, and what it looks like."""
 
 import math
+import threading
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -17,7 +19,7 @@ LEVELS, FIRST_SIGMA, CAMERA_SIGMA = 3, 1.0, 0.5  # levels in an octave, and the 
 SMALLEST_OCTAVE = 40
 FAINTEST = 0.5  # grey levels
 SAMPLE_STEP = 0.95  # sigmas
-UPRIGHT = 0.6
+UPRIGHT = 0.6  # how much a patch prefers one heading among several
 SPREAD_CELLS = 8
 
 _SIGMAS = FIRST_SIGMA * 2 ** (np.arange(LEVELS + 2) / LEVELS)
@@ -46,14 +48,15 @@ def extract(image: Array, wanted: int | None = None) -> Features:
     if zoom > 1:
         image = cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
     wanted = wanted or min(max(image.size // PIXELS_PER_FEATURE, FEWEST_WANTED), MOST_WANTED)
-    pyramid = _pyramid(image)
-    found = [_detect(levels) for levels in pyramid]
+    pyramid = _memory(*image.shape, threading.get_ident())
+    _blur_octaves(image, pyramid)
+    found = [_detect(levels, responses) for levels, responses in pyramid]
     rows, octaves = np.concatenate(found), np.repeat(np.arange(len(found)), [len(each) for each in found])
     sigmas, contrasts = FIRST_SIGMA * 2 ** (rows[:, 2] / LEVELS), np.sqrt(rows[:, 3])
     pixels, sizes = rows[:, :2] * 2.0 ** octaves[:, None], sigmas * 2.0**octaves
     chosen = _spread(pixels / max(image.shape), contrasts * np.sqrt(np.minimum(sizes, 4)))[:wanted]
     descriptors = np.empty((len(chosen), patches.LENGTH), np.float32)
-    for octave, levels in enumerate(pyramid):
+    for octave, (levels, _) in enumerate(pyramid):
         here = octaves[chosen] == octave
         part = descriptors[here]
         patches.describe(levels, rows[chosen[here]], SAMPLE_STEP * sigmas[chosen[here]], UPRIGHT, part)
@@ -73,18 +76,24 @@ def contrasts_at(image: Array, pixels: Array) -> Array:
     return np.asarray(np.sqrt(cv2.dilate(response, np.ones((5, 5), np.uint8))[rows, columns]))
 
 
-def _pyramid(image: Array) -> list[Array]:
-    """A stack of ever more blurred images for each octave."""
-    pyramid: list[Array] = []
-    base = _blur(image.astype(np.float32), CAMERA_SIGMA, FIRST_SIGMA)
-    while not pyramid or min(base.shape) >= SMALLEST_OCTAVE:
-        levels = np.empty((len(_SIGMAS), *base.shape), np.float32)
-        levels[0] = base
+@lru_cache(maxsize=4)
+def _memory(height: int, width: int, thread: int) -> list[Array]:
+    """For each octave, room for its levels and for their responses. Fresh memory would cost a fifth of the time."""
+    steps = [2**octave for octave in range(max(1, (min(height, width) // SMALLEST_OCTAVE).bit_length()))]
+    return [
+        np.zeros((2, len(_SIGMAS), math.ceil(height / step), math.ceil(width / step)), np.float32) for step in steps
+    ]
+
+
+def _blur_octaves(image: Array, octaves: list[Array]) -> None:
+    for octave, (levels, _) in enumerate(octaves):
+        if octave:
+            levels[0] = octaves[octave - 1][0, LEVELS, ::2, ::2]
+        else:
+            levels[1] = image
+            _blur(levels[1], CAMERA_SIGMA, FIRST_SIGMA, levels[0])
         for level in range(1, len(levels)):
             _blur(levels[level - 1], _SIGMAS[level - 1], _SIGMAS[level], levels[level])
-        pyramid.append(levels)
-        base = levels[LEVELS, ::2, ::2]
-    return pyramid
 
 
 def _blur(image: Array, sigma: float, to_sigma: float, out: Array | None = None) -> Array:
@@ -93,8 +102,8 @@ def _blur(image: Array, sigma: float, to_sigma: float, out: Array | None = None)
     return cv2.GaussianBlur(image, (side, side), more, dst=out)
 
 
-def _detect(levels: Array) -> Array:
-    responses, found = np.zeros_like(levels), np.empty((levels[0].size // 16, 4))
+def _detect(levels: Array, responses: Array) -> Array:
+    found = np.empty((levels[0].size // 16, 4))
     for image, sigma, response in zip(levels, _SIGMAS, responses, strict=True):
         blobs.hessian(image, sigma, response)
     return found[: blobs.peaks(responses, FAINTEST**2, found)]
@@ -103,6 +112,12 @@ def _detect(levels: Array) -> Array:
 def _spread(places: Array, strengths: Array) -> Array:
     """Best first, where a feature counts for less the more strong ones there are around it."""
     cells = (places * SPREAD_CELLS).astype(int) @ (1, SPREAD_CELLS)
-    order = np.argsort(cells - strengths / (strengths.max(initial=0) + 1))
+    order = _descending(strengths)
+    order = order[np.argsort(cells[order].astype(np.uint8), kind="stable")]
     ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    return np.asarray(order[np.argsort(-strengths[order] / (ranks + 3) ** 0.7)])
+    return np.asarray(order[_descending(strengths[order] / (ranks + 3) ** 0.7)])
+
+
+def _descending(values: Array) -> Array:
+    """To a thousandth, which lets NumPy use its far quicker radix sort."""
+    return np.argsort((-1000 * np.log(values)).astype(np.int16), kind="stable")

@@ -12,7 +12,7 @@ from mrl_ros.camera.searching import same_place
 from mrl_ros.camera.verification import Tally, Verdict, among_look_alikes, tally, verdict
 from mrl_ros.geometry import Array, Transform
 
-WHOLE = 0.75  # an agreement below which a pose may fit only a part of the image, and could do better
+WHOLE = 0.7  # an agreement below which a pose may fit only a part of the image, and could do better
 RETRIES, RETRY_RADIANS, BETTER = 2, 0.12, 1.1
 HOPELESS = 7.0  # support
 SHARED = 0.3  # of its landmarks: a pose that has more in common with a better one is a poor copy of it

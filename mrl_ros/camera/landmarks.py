@@ -17,7 +17,7 @@ NEIGHBOURS, PARTNERS = 40, (0, 1, 2, 3, 5, 8)  # by rank: the nearer ones match 
 WIDEST_TURN = np.radians(70)
 PLAUSIBLE = 0.015  # radians from the epipolar plane, within which a match is used to judge the poses
 WORST_RANGE_ERROR = 0.15
-LANDMARK_SHARE = 0.85  # of a keyframe's features, beyond which those seen once are dropped
+SEEN_ONCE_SHARE = 0.8  # of a keyframe's features; the weaker ones need a second sighting
 FEW_LANDMARKS, RAYS_KEPT = 0.08, 600  # a keyframe with a smaller share of landmarks keeps bare rays as well
 RAY_METRES = 1.0
 REDUNDANT, OTHER_SIGHTINGS, SAME_VIEW = 0.8, 3, 0.06  # a share of landmarks; keyframes; radians of parallax
@@ -105,9 +105,7 @@ def _ray_error(seen: Sightings, pairs: Array) -> float:
 
 def _kept(solid: Array, lengths: Array) -> Array:
     """Which of one keyframe's features become landmarks. They come best first."""
-    repeated = solid & (lengths > 1)
-    once = solid & ~repeated
-    kept = repeated | (once & (np.cumsum(once) <= LANDMARK_SHARE * len(solid) - repeated.sum()))
+    kept = solid & ((lengths > 1) | (np.arange(len(solid)) < SEEN_ONCE_SHARE * len(solid)))
     if kept.mean() < FEW_LANDMARKS:
         kept[:RAYS_KEPT] = True
     return np.asarray(kept)

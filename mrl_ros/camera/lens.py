@@ -45,13 +45,14 @@ class Lens:
 
     def pixels(self, points: Array) -> Array:
         """Where N x 3 points are seen. NaN for those that are not in the image."""
-        across = np.hypot(points[:, 0], points[:, 1]) + 1e-15
-        angle = np.arctan2(across, points[:, 2])
+        across, ahead = lengths(points[:, :2]), points[:, 2]
         with np.errstate(all="ignore"):
-            plane = points[:, :2] * (self._radius(angle) / across)[:, None] + self._skew(points)
+            scale = 1 / ahead if self._plain else self._radius(np.arctan2(across, ahead)) / across
+            plane = points[:, :2] * scale[:, None] + self._skew(points)
             pixels: Array = plane @ self._to_pixels + self._centre
         x, y = pixels.T + 0.5
-        pixels[~((angle <= self._angles[-1]) & (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height))] = np.nan
+        reached = ahead * np.sin(self._angles[-1]) >= across * np.cos(self._angles[-1])
+        pixels[~(reached & (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height))] = np.nan
         return pixels
 
     def pixel_angles(self, rays: Array) -> Array:
@@ -65,9 +66,7 @@ class Lens:
             return np.asarray(angle * np.polyval([*self._terms[3::-1], 1], angle**2))
         k1, k2, _, _, k3, k4, k5, k6 = self._terms[:8]
         flat: Array = np.tan(angle)
-        return (
-            flat if self._plain else flat * np.polyval([k3, k2, k1, 1], flat**2) / np.polyval([k6, k5, k4, 1], flat**2)
-        )
+        return np.asarray(flat * np.polyval([k3, k2, k1, 1], flat**2) / np.polyval([k6, k5, k4, 1], flat**2))
 
     def _skew(self, points: Array) -> Array | float:
         """The tangential and thin-prism terms."""
@@ -90,5 +89,10 @@ def _lens(K: tuple[float, ...], distortion: tuple[float, ...], fisheye: bool, wi
     return Lens(np.reshape(K, (3, 3)), np.array(distortion), fisheye, width, height)
 
 
+def lengths(rows: Array) -> Array:
+    """Several times faster than `np.linalg.norm`, and never zero."""
+    return np.asarray(np.maximum(np.sqrt(np.einsum("...i,...i", rows, rows)), 1e-12))
+
+
 def unit(rows: Array) -> Array:
-    return np.asarray(rows / np.maximum(np.sqrt(np.einsum("...i,...i", rows, rows)), 1e-12)[..., None])
+    return np.asarray(rows / lengths(rows)[..., None])

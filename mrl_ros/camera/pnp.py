@@ -13,7 +13,7 @@ GATE = 4.0  # sigmas
 SEARCH_GATE = 5.0  # a pose from three points is rough
 TRIES = 2500
 STEPS = 6
-ROBUST_MEDIANS = 2.0  # the miss at which a match counts half
+ROBUST_MEDIANS = 3.0  # the miss at which a match counts half
 SHARED_ERROR = 0.3  # the share of their variance that matches in one part of the image have in common
 FLAT = 0.15  # thickness over extent
 PART = 0.12  # radians
@@ -31,8 +31,8 @@ class Ties(NamedTuple):
     noise: Array  # one sigma of each ray, in radians
     ranges: Array  # what the features' sizes say; NaN if unknown
 
-    def take(self, which: Array) -> "Ties":
-        return Ties(*(part[which] for part in self))
+    def where(self, which: Array) -> "Ties":
+        return Ties(*(part.compress(which, axis=0) for part in self))
 
     def misses(self, T_map_camera: Transform) -> Array:
         """In sigmas."""
@@ -48,7 +48,7 @@ def find_pose(ties: Ties, near: Array, tries: int = TRIES) -> Transform | None:
     T[:3, 3] += near
     if np.isnan(T[0, 0]) or (agree := ties.misses(T) < 2 * GATE).sum() < FEWEST:
         return None
-    return refine(T, ties.take(agree), STEPS // 2)
+    return refine(T, ties.where(agree), STEPS // 2)
 
 
 def refine(T_map_camera: Transform, ties: Ties, steps: int = STEPS) -> Transform:

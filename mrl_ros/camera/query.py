@@ -8,7 +8,7 @@ from mrl_ros.camera.atlas import Atlas, Scene
 from mrl_ros.camera.compression import projected
 from mrl_ros.camera.features import Features
 from mrl_ros.camera.models import Models
-from mrl_ros.camera.nearest import most_similar_near
+from mrl_ros.camera.nearest import feature_grid, most_similar_near
 from mrl_ros.camera.pairs import distance_ratio, one_each
 from mrl_ros.camera.pnp import Ties
 from mrl_ros.camera.sight import Sight
@@ -20,8 +20,7 @@ class Query:
         self.sight, self.lens, self.atlas, self.models = sight, sight.lens, atlas, models
         self._matched: dict[int, tuple[Scene, Array]] = {}
         self.features = replace(sight.features, descriptors=projected(sight.features.descriptors, atlas.projection))
-        self._by_x = np.argsort(sight.rays[:, 0])
-        self._sorted = sight.rays[self._by_x], sight.sizes[self._by_x], self.features.descriptors[self._by_x]
+        self._grid = feature_grid(sight.rays, sight.sizes, self.features.descriptors)
 
     def ties(self, scene: Scene, pairs: Array) -> Ties:
         """`pairs` are rows of a feature and an index into the scene."""
@@ -41,10 +40,8 @@ class Query:
 
     def pairs_near(self, scene: Scene, which: Array, points: Array, radii: Array, ratio: float) -> Array:
         """Pairs for `which` landmarks, within `radii` of their `points` in the camera's frame. Best first."""
-        ranges = np.sqrt(np.einsum("ij,ij->i", points, points))
-        wanted = points / ranges[:, None], radii, scene.sizes[which] / ranges, scene.descriptors[which]
-        best, values = most_similar_near(*self._sorted, *wanted)
+        best, values = most_similar_near(self._grid, points, radii, scene.sizes, scene.descriptors, which)
         ratios = distance_ratio(values[:, 0], np.maximum(values[:, 1], 0.7 * self.atlas.similar))
         found = np.flatnonzero((values[:, 0] > self.atlas.similar) & (ratios < ratio))
         found = found[one_each(best[found], ratios[found])]
-        return np.column_stack([self._by_x[best[found]], which[found]])
+        return np.column_stack([best[found], which[found]])

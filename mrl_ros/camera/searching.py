@@ -83,7 +83,7 @@ def _poses_from(ties: pnp.Ties, near: Array, tries: int) -> Found:
     found: Found = []
     while len(found) < POSES_PER_GROUP and (T := pnp.find_pose(ties, near, tries)) is not None:
         misses = ties.misses(T)
-        agreeing = ties.take(misses < pnp.GATE)
+        agreeing = ties.where(misses < pnp.GATE)
         if (count := len(agreeing.rays)) >= FEWEST:
             found.append((count, T))
         if count < 2 * FEWEST:
@@ -92,7 +92,7 @@ def _poses_from(ties: pnp.Ties, near: Array, tries: int) -> Found:
             same := (ties.misses(twin) < pnp.GATE).sum()
         ) > count / 2:
             found.append((int(same), twin))
-        ties = ties.take(misses > 4 * pnp.GATE)
+        ties = ties.where(misses > 4 * pnp.GATE)
     return found
 
 

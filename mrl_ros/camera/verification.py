@@ -19,14 +19,17 @@ CELLS = 48
 CLEAR_CONTRAST = 4.0  # grey levels at which a feature is as likely as not to be found again
 FINE_PIXELS = 2.2  # blur leaves no features smaller than this
 TESTABLE, SHARP = 8.0, 2.0  # features that make a cell count for two thirds
+MAPPED_PER_SEEN = 4.0  # several keyframes hold more landmarks than one image has features
+USUAL_QUALITY = 0.5  # of right matches across a large change of view
 CHANCE_RATE = 0.02  # matches per landmark at a wrong pose
 
 # Each maps a measure to log odds or a share, in straight lines between these points.
-EVIDENCE_BY_SUPPORT = (6, 20, 30, 50, 90), (-15, 0, 9, 18, 24)
-EVIDENCE_BY_AGREEMENT = (0.25, 0.48, 0.58, 0.75, 1.0), (-15, 0, 9, 17, 24)
-FIT_BY_SUPPORT = (0, 8, 24), (0, 0.2, 1)
-FIT_BY_AGREEMENT = (0, 0.18, 0.35, 0.5, 0.8), (0, 0.2, 0.55, 0.8, 0.93)
-DOUBT_BY_SUPPORT = (9, 16), (1, 0)
+EVIDENCE_BY_SUPPORT = (5, 18, 27, 48, 90), (-15, 0, 9, 18, 24)
+EVIDENCE_BY_AGREEMENT = (0.2, 0.42, 0.52, 0.72, 1.0), (-15, 0, 9, 17, 24)
+EVIDENCE_BY_COVERAGE = (0.1, 0.29, 0.4, 0.7), (-15, 0, 9, 24)
+FIT_BY_SUPPORT = (0, 7, 21), (0, 0.2, 1)
+FIT_BY_AGREEMENT = (0, 0.15, 0.31, 0.46, 0.78), (0, 0.2, 0.55, 0.8, 0.93)
+DOUBT_BY_SUPPORT = (8, 14), (1, 0)
 FULLY_TESTED = 12.0  # cells
 
 # Between look-alikes.
@@ -41,7 +44,8 @@ class Tally(NamedTuple):
 
     seen: Array  # features, counted by their clarity
     fine: Array  # the small ones among them
-    expected: Array  # landmarks, counted by their familiarity, and no more than are seen
+    mapped: Array  # landmarks, counted by their familiarity
+    expected: Array  # and no more than could be found
     found: Array  # those that were recognized
 
     @property
@@ -61,6 +65,12 @@ class Tally(NamedTuple):
     def agreement(self) -> float:
         testable = self.testable
         return float((testable * self.agreeing).sum() / (testable.sum() + 1e-6))
+
+    @property
+    def coverage(self) -> float:
+        """Like the agreement, but texture that only the image or only the map has counts against it."""
+        textured = 1 - np.exp(-np.maximum(self.seen, self.mapped / MAPPED_PER_SEEN) / TESTABLE)
+        return float((textured * self.agreeing).sum() / (textured.sum() + 1e-6))
 
     @property
     def rate(self) -> float:
@@ -91,12 +101,23 @@ def tally(query: Query, fix: Fix) -> Tally:
     fine = counted(features.pixels, clarity * ~(features.sizes > FINE_PIXELS * zoom_of(lens.width * lens.height)))
     mapped, squares = (counted(fix.expected_pixels, fix.expected_weights**power) for power in (1, 2))
     expected = np.minimum(seen * squares / (mapped + 1e-9), mapped)
-    return Tally(seen, fine, expected, counted(features.pixels[fix.pairs[:, 0]], None))
+    matched = features.pixels[fix.pairs[:, 0]]
+    return Tally(
+        seen,
+        fine,
+        mapped,
+        expected,
+        np.minimum(counted(matched, None), counted(matched, fix.qualities) / USUAL_QUALITY),
+    )
 
 
 def verdict(cells: Tally) -> Verdict:
     support, agreement, testable = cells.support, cells.agreement, cells.testable
-    evidence = min(np.interp(support, *EVIDENCE_BY_SUPPORT), np.interp(agreement, *EVIDENCE_BY_AGREEMENT))
+    evidence = min(
+        np.interp(support, *EVIDENCE_BY_SUPPORT),
+        np.interp(agreement, *EVIDENCE_BY_AGREEMENT),
+        np.interp(cells.coverage, *EVIDENCE_BY_COVERAGE),
+    )
     fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
     # Anything may stand in front of a landmark, so only a sharp view of which hardly any agrees is impossible.
     against = (testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
