@@ -5,7 +5,7 @@ import inspect
 import json
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,7 @@ from mrl_ros.stored import CLOUD, GRID, StoredLayer, StoredMap, grid_layer, grid
 
 RECENT_VIEWS = 4
 MAX_DRAWN = 1_000_000
+GREY = 170
 
 
 class Map:
@@ -83,9 +84,20 @@ class Map:
 
     def points(self) -> Array:
         """Rows of x, y and z from every layer but the grid, few enough to draw."""
+        return self._drawn(lambda arrays, step: arrays["points"][::step] + arrays["origin"])
+
+    def colours(self) -> Array:
+        """Of those points: red, green and blue from 0 to 255, or grey."""
+        return self._drawn(
+            lambda arrays, step: (
+                arrays["colour"][::step] if "colour" in arrays else np.full_like(arrays["points"][::step], GREY)
+            )
+        ).astype(np.uint8)
+
+    def _drawn(self, rows: Callable[[Mapping[str, Array], int], Array]) -> Array:
         clouds = [layer.arrays for kind, layer in self.stored.layers.items() if kind != GRID]
         step = 1 + sum(len(cloud["points"]) for cloud in clouds) // MAX_DRAWN
-        return np.concatenate([np.empty((0, 3)), *(cloud["points"][::step] + cloud["origin"] for cloud in clouds)])
+        return np.concatenate([np.empty((0, 3)), *(rows(cloud, step) for cloud in clouds)])
 
     def _floor_plan(self) -> StoredLayer:
         floor_plan = imported(FLOOR_PLAN)

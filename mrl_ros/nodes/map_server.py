@@ -13,7 +13,6 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from mrl_ros.errors import InputError
-from mrl_ros.geometry import Array
 from mrl_ros.maps.nav2 import MapImageError, MapMetadataError, MissingMapError
 from mrl_ros.maps.prepared import Map
 from mrl_ros.maps.sources import read_map
@@ -85,7 +84,7 @@ class MapServer:
         if self.site.grid:
             self._publisher.publish(self._message())
         self._points.publish(
-            _cloud_message(self.site.points(), Header(stamp=self._wiring.now(), frame_id=self._settings.frame_id))
+            _cloud_message(self.site, Header(stamp=self._wiring.now(), frame_id=self._settings.frame_id))
         )
 
     def _on_settings(self, settings: MapServerSettings) -> None:
@@ -114,10 +113,13 @@ class MapServer:
         return response
 
 
-def _cloud_message(points: Array, header: Header) -> PointCloud2:
-    fields = [PointField(name=axis, offset=4 * k, datatype=PointField.FLOAT32, count=1) for k, axis in enumerate("xyz")]
-    layout = {"height": 1, "width": len(points), "point_step": 12, "row_step": 12 * len(points), "is_dense": True}
-    return PointCloud2(header=header, fields=fields, data=array("B", points.astype(np.float32).tobytes()), **layout)
+def _cloud_message(site: Map, header: Header) -> PointCloud2:
+    packed = (site.colours() @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
+    points = np.column_stack([site.points().astype(np.float32), packed])
+    names = ("x", "y", "z", "rgb")
+    fields = [PointField(name=name, offset=4 * k, datatype=PointField.FLOAT32, count=1) for k, name in enumerate(names)]
+    layout = {"height": 1, "width": len(points), "point_step": 16, "row_step": 16 * len(points), "is_dense": True}
+    return PointCloud2(header=header, fields=fields, data=array("B", points.tobytes()), **layout)
 
 
 class MapServerNode(Node):
