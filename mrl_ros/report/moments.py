@@ -11,7 +11,7 @@ from mrl_ros.geometry import Array, Transform
 from mrl_ros.grid import Grid
 from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.sensors import frame_points
-from mrl_ros.report.canvas import Canvas, placed, to_cells
+from mrl_ros.report.canvas import Canvas, to_cells
 from mrl_ros.report.match_picture import match_picture
 from mrl_ros.report.picture import COLOURS
 from mrl_ros.report.table import Row
@@ -19,8 +19,8 @@ from mrl_ros.report.top_view import top_view
 
 PIXELS = 480
 MATCH_PIXELS = 1100
-BAND = (0.3, 2.3)  # metres above the ground. Of clouds only this is drawn, which leaves out floors and other storeys.
-NEARBY = 15.0  # metres within which the ground is looked for
+BAND = (0.3, 2.3)  # metres above the ground. Of a cloud only this is drawn, which leaves out floors and ceilings.
+PATCH = 1.0  # metres; the ground is the lowest point in a square of this size
 
 
 def match_pictures(site: Map, row: Row, frames: Sequence[Frame]) -> list[bytes]:
@@ -38,33 +38,39 @@ def match_pictures(site: Map, row: Row, frames: Sequence[Frame]) -> list[bytes]:
 def moment_picture(site: Map, row: Row, frames: Sequence[Frame]) -> bytes:
     """As PNG: the frames laid on the map at the row's best guess, or on their own if it has none."""
     T_map_base = np.eye(4) if row.T_map_base is None else row.T_map_base
-    seen, heights = _seen(frames)
-    points, robot = placed(seen, T_map_base), T_map_base[None, :2, 3]
+    flat, standing = _seen(frames, T_map_base)
+    points, robot = np.vstack((flat, standing))[:, :2], T_map_base[None, :2, 3]
     mapped = np.empty((0, 3)) if row.T_map_base is None else site.points()
-    if heights and len(mapped):
-        mapped = mapped[_within(mapped @ T_map_base[:3, 2] - T_map_base[:3, 3] @ T_map_base[:3, 2], heights)]
+    if len(standing) and len(mapped):
+        mapped = mapped[_within(mapped[:, 2], np.percentile(standing[:, 2], (2, 98)))]  # no other storey
     elif row.T_map_base is not None and site.grid:
-        grid = site.grid
-        return _drawn(Canvas(grid, _window(grid, points, robot), PIXELS), points, T_map_base, row)
+        return _drawn(Canvas(site.grid, _window(site.grid, points, robot), PIXELS), points, T_map_base, row)
     return _drawn(top_view(mapped, _square(points, robot), PIXELS), points, T_map_base, row)
 
 
-def _seen(frames: Sequence[Frame]) -> tuple[Array, tuple[float, float] | None]:
-    """The points to draw, in the base frame, and the heights that they were cut to unless all frames are flat."""
-    parts, heights = [np.empty((0, 3))], None
+def _seen(frames: Sequence[Frame], T_map_base: Transform) -> tuple[Array, Array]:
+    """In the map: the points of frames that lie in one plane, and what stands on the ground in the others."""
+    flat, standing = [np.empty((0, 3))], [np.empty((0, 3))]
     for frame in frames:
         points = frame_points(frame)
+        in_map = points @ T_map_base[:3, :3].T + T_map_base[:3, 3]
         if len(points) and np.ptp(points @ frame.T_base_sensor[:3, 2]) > 0.01:
-            distances = np.hypot(*points[:, :2].T)
-            ground = float(np.percentile(points[distances <= distances.min() + NEARBY, 2], 3))
-            heights = ground + BAND[0], ground + BAND[1]
-            points = points[_within(points[:, 2], heights)]
-        parts.append(points)
-    return np.vstack(parts), heights
+            standing.append(in_map[_within(_above_ground(in_map), BAND)])
+        else:
+            flat.append(in_map)
+    return np.vstack(flat), np.vstack(standing)
 
 
-def _within(values: Array, limits: tuple[float, float]) -> Array:
-    return (limits[0] < values) & (values < limits[1])
+def _above_ground(points: Array) -> Array:
+    _, patches = np.unique(np.floor(points[:, :2] / PATCH) @ (1, 1j), return_inverse=True)
+    lowest = np.full(patches.max() + 1, np.inf)
+    np.minimum.at(lowest, patches, points[:, 2])
+    heights: Array = points[:, 2] - lowest[patches]
+    return heights
+
+
+def _within(values: Array, limits: Sequence[float] | Array) -> Array:
+    return (limits[0] <= values) & (values <= limits[1])
 
 
 def _square(points: Array, robot: Array) -> Array:
