@@ -13,10 +13,18 @@ THUMBNAIL_PIXELS = 320 * 240
 
 def read_image(path: Path) -> Array:
     """Red, green and blue, in the sensor's own rows and columns, which a calibration refers to."""
-    return cv2.cvtColor(decoded(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(_decoded(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), cv2.COLOR_BGR2RGB)
 
 
-def decoded(path: Path, mode: int) -> Array:
+def read_depth(path: Path) -> Array:
+    """Metres, and NaN where there is none."""
+    millimetres = _decoded(path, cv2.IMREAD_UNCHANGED)
+    if millimetres.dtype != np.uint16 or millimetres.ndim != 2:
+        raise InputError(f"{path} is not a depth image. Save it as a grey PNG of 16 bits, in millimetres.")
+    return np.where((millimetres > 0) & (millimetres < 2**16 - 1), millimetres / 1000, np.nan).astype(np.float32)
+
+
+def _decoded(path: Path, mode: int) -> Array:
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), mode)
     except OSError as error:
