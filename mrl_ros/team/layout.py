@@ -1,0 +1,183 @@
+"""Where the patches lie: the log as a pose graph, and its solution."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform, inverse
+from mrl_ros.graph.model import PoseGraph, Solution
+from mrl_ros.graph.solver import solve
+from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.team.log import Log
+from mrl_ros.team.records import Fix, Key, Patch, Verdict
+from mrl_ros.team.slack import Slack, Ways, slack_of
+
+MAP = -1  # in place of a patch's number, for the node that is a map
+MIN_LOOPS = 3  # to join two robots
+MIN_CLASHES = 3  # to part them again, if they are also half as many as the loops
+BATCH = 10  # loops that may wait for a solution while they bring no news
+
+
+@dataclass(eq=False)
+class Edge:
+    first: int
+    second: int
+    pose: Gaussian
+    trusted: bool = False
+    accepted: bool = True
+
+    @cached_property
+    def slack(self) -> Slack:
+        return slack_of(self.pose)
+
+    @cached_property
+    def information(self) -> Array:
+        """Along the second node's axes."""
+        turn = np.kron(np.eye(2), self.pose.T[:3, :3])
+        return np.linalg.inv(turn.T @ self.pose.covariance @ turn)
+
+
+class Layout:
+    """Nodes are numbered as they arrive, so their numbers differ from robot to robot."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.keys: list[Key] = []
+        self.nodes: dict[Key, int] = {}
+        self.poses: Transform = np.zeros((0, 4, 4))  # each group of joined nodes has a frame of its own
+        self.group = np.zeros(0, int)
+        self.stretch: list[int] = []  # the first of the nodes that odometry ties to each
+        self.edges: list[Edge] = []
+        self.refused: list[Edge] = []  # kept out of the graph, and shown as rejected
+        self.clashes: list[Edge] = []
+        self.partners: defaultdict[int, set[int]] = defaultdict(set)  # those that a verdict in the log names together
+        self.version = 0
+        self.solution: Solution | None = None
+        self._read = self._unsolved = 0
+        self._early: list[Verdict] = []  # about patches that have not come yet
+        self._ways: Ways | None = None
+
+    def between(self, first: int, second: int) -> Transform:
+        return inverse(self.poses[first]) @ self.poses[second]
+
+    def span(self, node: int) -> float:
+        return self.log.patches[self.keys[node]].span
+
+    def slack_from(self, node: int) -> Slack:
+        if self._ways is None:
+            edges = [edge for edge in self.edges if edge.accepted]
+            self._ways = Ways(self.poses[:, :3, 3], _ends(edges), [edge.slack for edge in edges])
+        return self._ways.slack_from(node)
+
+    def allows(self, edge: Edge) -> bool:
+        """Whether the graph leaves room for the edge's pose, as it does for any between two groups."""
+        slack = self.slack_from(edge.first).of(edge.second).plus(edge.slack)
+        return slack.allows(edge.pose.T, self.between(edge.first, edge.second), self.span(edge.second))
+
+    def update(self) -> None:
+        """Takes in the new records. It solves the graph only if they would change it much."""
+        entries, self._read = self.log.entries[self._read :], len(self.log.entries)
+        if not entries:
+            return
+        for key, record in entries:
+            if isinstance(record, Patch):
+                self._add_node(key, record.step)
+            elif isinstance(record, Verdict):
+                self._early.append(record)
+            elif isinstance(record, Fix):
+                if (site := Key(record.map, MAP)) not in self.nodes:
+                    self._add_node(site, None)
+                self._add_loop(Edge(self.nodes[site], self.nodes[Key(key.track, record.number)], record.pose))
+        self._early = [verdict for verdict in self._early if not self._add_verdict(verdict)]
+        self._changed()
+        if self._unsolved >= BATCH:
+            self.solve()
+
+    def solve(self, min_loops: int = MIN_LOOPS, *, anew: bool = False) -> None:
+        if anew:
+            self.solution, self._unsolved = None, BATCH
+        while self._unsolved:
+            self.solution = solve(self._graph(self.edges), earlier=self.solution, min_loops=min_loops)
+            self.poses, self.group, self._unsolved = self.solution.poses, self.solution.component, 0
+            for edge, accepted in zip(self.edges, self.solution.accepted.tolist(), strict=True):
+                edge.accepted = accepted
+            self._changed()
+            self._part_contradicted()
+
+    def picture(self, poses: Transform) -> tuple[PoseGraph, Solution]:
+        """With the refused loops among the rejected ones, for drawing."""
+        edges = self.edges + self.refused
+        accepted = np.array([edge.accepted for edge in edges], bool)
+        errors = np.full(len(edges), np.inf)
+        if self.solution:
+            errors[: len(self.solution.errors)] = self.solution.errors
+        return replace(self._graph(edges), poses=poses), Solution(poses, accepted, self.group, errors)
+
+    def _add_node(self, key: Key, step: Gaussian | None) -> None:
+        node = self.nodes[key] = len(self.keys)
+        self.keys.append(key)
+        pose, group, stretch = np.eye(4), node, node
+        if step:
+            before = self.nodes[Key(key.track, key.number - 1)]
+            pose, group, stretch = self.poses[before] @ step.T, self.group[before], self.stretch[before]
+            self.edges.append(Edge(before, node, step, trusted=True))
+        self.poses, self.group = np.concatenate([self.poses, pose[None]]), np.append(self.group, group)
+        self.stretch.append(stretch)
+
+    def _add_verdict(self, verdict: Verdict) -> bool:
+        if verdict.first not in self.nodes or verdict.second not in self.nodes:
+            return False
+        edge = Edge(self.nodes[verdict.first], self.nodes[verdict.second], verdict.pose)
+        if edge.second in self.partners[edge.first] and self._is_repeat(edge, verdict.evidence > 0):
+            return True
+        self.partners[edge.first].add(edge.second)
+        self.partners[edge.second].add(edge.first)
+        if verdict.evidence > 0:
+            self._add_loop(edge)
+        else:
+            self.clashes.append(edge)
+            self._unsolved += 1
+        return True
+
+    def _is_repeat(self, edge: Edge, agrees: bool) -> bool:
+        """Both robots may judge one pair, which is no second witness."""
+        return any({edge.first, edge.second} == {e.first, e.second} for e in (self.edges if agrees else self.clashes))
+
+    def _add_loop(self, edge: Edge) -> None:
+        joined = self.group[edge.first] == self.group[edge.second]
+        edge.accepted = bool(joined) and edge.slack.allows(edge.pose.T, self.between(edge.first, edge.second), 0.0)
+        self.edges.append(edge)
+        self._unsolved += 1 if edge.accepted else BATCH
+
+    def _part_contradicted(self) -> None:
+        """Takes back the loops between two drives that turn out to contradict each other."""
+
+        def drives(edge: Edge) -> frozenset[int]:
+            return frozenset((self.stretch[edge.first], self.stretch[edge.second]))
+
+        standing = (edge for edge in self.clashes if self.group[edge.first] == self.group[edge.second])
+        clashes = Counter(drives(edge) for edge in standing if len(drives(edge)) == 2 and self.allows(edge))
+        loops = Counter(drives(edge) for edge in self.edges if edge.accepted)
+        if parted := {
+            pair for pair, count in clashes.items() if loops[pair] and count >= max(MIN_CLASHES, loops[pair] / 2)
+        }:
+            self.refused += [replace(edge, accepted=False) for edge in self.edges if drives(edge) in parted]
+            self.edges = [edge for edge in self.edges if drives(edge) not in parted]
+            self.solution, self._unsolved = None, BATCH
+
+    def _graph(self, edges: Sequence[Edge]) -> PoseGraph:
+        T = np.reshape([edge.pose.T for edge in edges], (-1, 4, 4))
+        information = np.reshape([edge.information for edge in edges], (-1, 6, 6))
+        planar = bool(np.abs(T[:, 2] - (0, 0, 1, 0)).max(initial=0) < 1e-6)
+        return PoseGraph(self.poses, _ends(edges), T, information, np.array([e.trusted for e in edges], bool), planar)
+
+    def _changed(self) -> None:
+        self._ways = None
+        self.version += 1
+
+
+def _ends(edges: Sequence[Edge]) -> Array:
+    return np.array([(edge.first, edge.second) for edge in edges], int).reshape(-1, 2)

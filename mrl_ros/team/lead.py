@@ -1,0 +1,96 @@
+"""A loop that the graph did not expect is only a lead. It is followed to wherever the two drives would then overlap."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mrl_ros.geometry import Transform, inverse
+from mrl_ros.team.judge import CLASH, LIKELY, SURE, Finding, Judge
+from mrl_ros.team.layout import Layout
+from mrl_ros.team.slack import Slack
+
+MAX_LOOPS = 16  # that are followed; the graph finds the rest once it has them
+APART = 0.6  # spans; loops that are closer together see the same things
+
+Link = tuple[int, int, Transform]  # two nodes, and the pose of the second in the first
+
+
+class Lead:
+    def __init__(self, seed: Finding) -> None:
+        self.seed = seed
+        self.loops, self.clashes = [seed], list[Finding]()
+        self.unchecked = 0  # overlaps whose geometry has not come
+        self.seen: set[int] = set()
+
+    def follow(self, layout: Layout, judge: Judge) -> None:
+        """From the start each time, as the graph may have changed. The judge remembers its findings."""
+        self.loops, self.clashes, self.unchecked = [self.seed], [], 0
+        self.seen = {self.seed.first, self.seed.second}
+        links = [_link(self.seed, self.seed.first)]
+        for link in links:
+            for first, second, T, slack in _overlaps(layout, judge, link):
+                if {first, second} <= self.seen or len(self.loops) >= MAX_LOOPS:
+                    continue
+                self.seen |= {first, second}
+                finding = judge.check(first, second, T, slack)
+                if finding is None:
+                    self.unchecked += 1
+                elif finding.evidence >= LIKELY:
+                    self.loops.append(finding)
+                    links.append(_link(finding, first))
+                elif finding.evidence <= CLASH:
+                    self.clashes.append(finding)
+                if self.refuted:
+                    return
+
+    @property
+    def refuted(self) -> bool:
+        return len(self.clashes) > len(self.loops)
+
+    def bears_out(self, other: "Lead", layout: Layout) -> bool | None:
+        """Whether both can be true, or None if the graph is too loose between them to tell."""
+        first, second, T = _link(self.seed, self.seed.first)
+        span, verdicts = layout.span(second), []
+        for end in (other.seed.first, other.seed.second):
+            near, far, T_near_far = _link(other.seed, end)
+            slack = layout.slack_from(first).of(near).plus(layout.slack_from(second).of(far)).plus(self.seed.slack)
+            if np.isfinite(slack.metres):
+                expected = layout.between(near, first) @ T @ layout.between(second, far)
+                verdicts.append(slack.allows(T_near_far, expected, span) and (bool(slack.metres < span / 2) or None))
+        return True if True in verdicts else None if None in verdicts or not verdicts else False
+
+
+def witnesses(loops: Iterable[Finding], layout: Layout) -> int:
+    """How many sure loops there are between patches of their own, at places of their own."""
+    counted: list[int] = []
+    count = 0
+    for loop in sorted((each for each in loops if each.evidence >= SURE), key=lambda each: -each.evidence):
+        ends = [loop.first, loop.second]
+        apart = np.linalg.norm(layout.poses[ends, None, :3, 3] - layout.poses[counted, :3, 3], axis=2)
+        if not ((apart < APART * layout.span(loop.second)) & (layout.group[ends, None] == layout.group[counted])).any():
+            counted += ends
+            count += 1
+    return count
+
+
+def _link(finding: Finding, first: int) -> Link:
+    if finding.first == first:
+        return first, finding.second, finding.pose.T
+    return first, finding.first, inverse(finding.pose.T)
+
+
+def _overlaps(layout: Layout, judge: Judge, link: Link) -> Iterator[tuple[int, int, Transform, Slack]]:
+    """Each patch near one end of the link, with the patch near the other end that would lie closest. Surest first."""
+    first, second, T = link
+    span, from_first, from_second = layout.span(second), layout.slack_from(first), layout.slack_from(second)
+    ours, theirs = (np.flatnonzero(slack.tight(span)) for slack in (from_first, from_second))
+    placed = layout.poses[first] @ T @ inverse(layout.poses[second]) @ layout.poses[theirs]
+    slack = from_first.of(ours[:, None]).plus(from_second.of(theirs))
+    apart = np.linalg.norm(layout.poses[ours, None, :3, 3] - placed[:, :3, 3], axis=2)
+    apart[~(slack.tight(span) & np.array([judge.comparable(node)[theirs] for node in ours]))] = np.inf
+    nearest = (apart == apart.min(axis=0)) | (apart == apart.min(axis=1)[:, None])
+    for row, column in sorted(
+        np.argwhere(nearest & (apart < span)).tolist(), key=lambda at: slack.metres[at[0], at[1]]
+    ):
+        T_ours_theirs = inverse(layout.poses[ours[row]]) @ placed[column]
+        yield int(ours[row]), int(theirs[column]), T_ours_theirs, slack.of((row, column))

@@ -1,0 +1,110 @@
+"""Mapping without given poses: recordings as a team whose members hold nothing back."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence, Sized
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mrl_ros.errors import InputError
+from mrl_ros.frames import SECOND, Frame
+from mrl_ros.geometry import Array, Transform, inverse
+from mrl_ros.graph.model import PoseGraph, Solution
+from mrl_ros.localizer import Localizer
+from mrl_ros.maps.prepared import Map
+from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.stored import BuildOptions
+from mrl_ros.team.closer import Closer
+from mrl_ros.team.drive import Drive, map_number
+from mrl_ros.team.layout import MAP, MIN_LOOPS, Layout
+from mrl_ros.team.log import Log, LogError
+from mrl_ros.team.records import Key, Start
+from mrl_ros.team.sensing import SCOUTS
+from mrl_ros.team.shapes import Shapes
+from mrl_ros.team.trail import Trail
+
+Recording = Iterable[tuple[Frame, Transform | None]]  # with T_odom_base, where there is odometry
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+PEEK = 100  # frames in which every sensor of a recording has shown itself
+MAX_DISORDER = 2 * SECOND
+
+
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    trajectories: list[list[tuple[int, Transform]]]  # of each recording: the stamps that are in the map's frame
+    unjoined: list[int]  # the recordings with frames that are not
+    graph: PoseGraph
+    solution: Solution
+    points: Array  # a sample of what was seen, to draw
+
+
+def map_together(
+    recordings: Sequence[Recording], site: Map | None = None, progress: Progress = BuildOptions.progress
+) -> Mapping:
+    """In the frame of `site`, or else of the first pose in the largest group of drives."""
+    log = Log()
+    layout, shapes, followed = Layout(log), Shapes(log), []
+    try:
+        for track, (recording, sensor) in enumerate(zip(recordings, _sensors(recordings, site), strict=True)):
+            log.add(track, Start(f"robot{track}", sensor, 0))
+            total = len(recording) if isinstance(recording, Sized) else 0
+            frames = progress(recording, f"Following {track + 1} of {len(recordings)}", total)
+            drive = Drive(track, log, shapes)
+            followed.append((_follow(frames, drive, sensor, site), drive.middles))
+    except LogError as error:
+        raise InputError(f"The recordings are too many or too long: {error}. Map them in parts.") from error
+    if not log.patches:
+        raise InputError("No frame shows enough to follow. A camera needs depth or stereo; or give the poses.")
+
+    closer = Closer(layout, shapes, lambda verdict: log.offer(verdict.first.track, verdict))
+    for _ in progress(iter(lambda: closer.work(0.0), False), "Closing loops", 0):
+        pass
+    # A drive of a few metres cannot have more fixes in the map than it has patches.
+    layout.solve(min(MIN_LOOPS, *Counter(key.track for key in log.patches).values()) if site else MIN_LOOPS, anew=True)
+
+    origin = layout.nodes.get(Key(map_number(site.id), MAP)) if site else int(np.bincount(layout.group).argmax())
+    poses, joined = layout.poses.copy(), layout.group == (-1 if origin is None else layout.group[origin])
+
+    def trajectory(track: int) -> list[tuple[int, Transform]]:
+        trail, middles = followed[track]
+        nodes = (layout.nodes[Key(track, number)] for number in range(len(middles)))
+        return trail.laid(middles, {number: poses[node] for number, node in enumerate(nodes) if joined[node]})
+
+    if origin is not None:
+        poses[joined] = inverse(poses[origin] if site else trajectory(layout.keys[origin].track)[0][1]) @ poses[joined]
+    trajectories = [trajectory(track) for track in range(len(recordings))]
+    unjoined = [n for n, (trail, _) in enumerate(followed) if len(trajectories[n]) < max(1, len(trail.stamps))]
+    points = shapes.points({key: poses[node] for key, node in layout.nodes.items() if joined[node]})
+    return Mapping(trajectories, unjoined, *layout.picture(poses), points)
+
+
+def _sensors(recordings: Sequence[Recording], site: Map | None) -> list[str]:
+    """The best that the map and all recordings have, as only like can be compared. Failing that, the best of each."""
+    found = [{frame.sensor for frame, _ in islice(recording, PEEK)} for recording in recordings]
+    lacking = {sensor: sum(sensor not in each for each in found) for sensor in SCOUTS}
+    ranked = sorted(SCOUTS, key=lambda sensor: (site is not None and sensor not in site.sensors, lacking[sensor]))
+    return [next((sensor for sensor in ranked if sensor in each), ranked[0]) for each in found]
+
+
+def _follow(frames: Recording, drive: Drive, sensor: str, site: Map | None) -> Trail:
+    trail, localizer = Trail(), site and Localizer(site)
+    newest: tuple[Frame, Transform] | None = None  # of the leading sensor
+    for frame, T_odom_base in frames:
+        if newest and frame.sensor == sensor and frame.stamp_ns < newest[0].stamp_ns - MAX_DISORDER:
+            raise InputError("Time jumps back in a recording, so its stamps name no single pose. Split it there.")
+        keyframe = drive.follow(frame, T_odom_base)
+        newest = (frame, drive.tracer.T_path_base) if frame.sensor == sensor else newest
+        posed = keyframe or (frame.sensor == sensor and drive.tracer.sure)
+        trail.add(
+            frame.stamp_ns, drive.tracer.T_path_base if posed else None, begins=bool(keyframe and not keyframe.step)
+        )
+        if localizer and keyframe and newest:
+            belief = localizer.track(*newest)
+            if belief.ok and not belief.coasting:
+                best = belief.hypotheses[0]
+                drive.note_fix(belief.stamp_ns, belief.map_id, Gaussian(best.T_map_base, best.covariance))
+    drive.cut()
+    return trail

@@ -1,0 +1,136 @@
+"""Scan-matched odometry: follows a drive by holding each frame against the last keyframes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mrl_ros.frames import SECOND, Frame
+from mrl_ros.geometry import Array, Transform, difference, from_planar, inverse, moved, separation, to_planar
+from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.mcl.motion import RESET, UNSEEN_SPEED, odometry_motion
+from mrl_ros.team.sensing import Scout
+
+LOOK_SECONDS, LOOK_STRIDES = 0.18, 0.5  # odometry carries the frames in between
+GOOD_FIT, BETTER_FIT = 0.8, 0.1
+PLAY = 0.1**2 * np.eye(6)  # lets a frame overrule the wheels wherever it holds the pose
+SLIP = 16.0  # a squared Mahalanobis distance
+DENIALS = 3  # frames in a row that rule the pose out, after which the robot has been carried off
+MAX_BLIND = 2.0  # metres of uncertainty that a drive may gather between two keyframes
+TOP_SPEED = 40.0  # metres or radians a second; a longer step is a reset of the odometry
+
+_STILL = np.eye(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframe:
+    stamp_ns: int
+    sight: Any
+    T_path_base: Transform
+    step: Gaussian | None  # from the keyframe before; None where nothing ties the two together
+
+
+class Tracer:
+    def __init__(self, scout_class: type[Scout]) -> None:
+        self.scout = scout_class()
+        self._pose = Gaussian(_STILL, np.zeros((6, 6)))  # its covariance is against the last keyframe
+        self._T_path_key: Transform | None = None
+        self._keyed: dict[str, Transform] = {}  # by frame id, as each of two lasers shows what the other does not
+        self._looked: dict[str, tuple[int, Transform]] = {}
+        self._last: tuple[int, Transform | None] | None = None  # the stamp and the odometry of the frame before
+        self._seen: tuple[int, Transform] | None = None  # the stamp and the pose of the last frame that was located
+        self._velocity = np.zeros(6)
+        self._denials = 0
+
+    @property
+    def T_path_base(self) -> Transform:
+        return self._pose.T
+
+    @property
+    def sure(self) -> bool:
+        """False before the first keyframe, and while the frames deny the pose."""
+        return self._T_path_key is not None and not self._denials
+
+    def follow(self, frame: Frame, T_odom_base: Transform | None) -> Keyframe | None:
+        motion, measured = self._motion(frame.stamp_ns, T_odom_base)
+        self._pose = self._pose.then(motion)
+        sight = self.scout.look(frame if frame.twist is not None else replace(frame, twist=self._velocity))
+        if sight is None or (measured and self._looked_lately(frame)):
+            return None
+        located = self._locate(frame.stamp_ns, sight)
+        if self._denials >= DENIALS or (not located and self._pose.spread > MAX_BLIND):
+            self._T_path_key, self._denials = None, 0
+            self.scout.forget()
+            self._keyed.clear()
+        if self._denials:
+            return None
+        self._looked[frame.frame_id] = frame.stamp_ns, self._pose.T
+        if self._strides_from(self._keyed.get(frame.frame_id)) < 1:
+            return None
+        return self._keep(frame, sight)
+
+    def _looked_lately(self, frame: Frame) -> bool:
+        stamp_ns, T = self._looked.get(frame.frame_id, (0, None))
+        return abs(frame.stamp_ns - stamp_ns) < LOOK_SECONDS * SECOND and self._strides_from(T) < LOOK_STRIDES
+
+    def _motion(self, stamp_ns: int, T_odom_base: Transform | None) -> tuple[Gaussian, bool]:
+        """Since the frame before, and whether odometry has measured it."""
+        (before_ns, T_odom_before), self._last = self._last or (stamp_ns, T_odom_base), (stamp_ns, T_odom_base)
+        seconds = (stamp_ns - before_ns) / SECOND
+        if T_odom_base is not None and T_odom_before is not None:
+            step = inverse(T_odom_before) @ T_odom_base
+            if max(separation(_STILL, step)) < RESET + TOP_SPEED * abs(seconds):
+                return odometry_motion(from_planar(*to_planar(step)) if self.scout.PLANAR else step), True
+        # An unknown speed adds up steadily, so sigma grows in step with the time since the frames last told.
+        blind = abs(stamp_ns - self._seen[0]) / SECOND if self._seen else 0.0
+        variance = UNSEEN_SPEED**2 * abs(seconds) * max(2 * blind - abs(seconds), abs(seconds))
+        return Gaussian(moved(_STILL, self._velocity * seconds), variance * np.eye(6)), False
+
+    def _locate(self, stamp_ns: int, sight: Any) -> bool:
+        prior = Gaussian(self._pose.T, self._pose.covariance + PLAY)
+        match = self.scout.locate(sight, prior.T, prior.covariance)
+        fit = match.fit if match else 0.0
+        if fit < GOOD_FIT and self._seen:  # the wheels may have slipped, or their driver may be catching up
+            steady = self._seen[1] @ moved(_STILL, self._velocity * (stamp_ns - self._seen[0]) / SECOND)
+            second = self._strides_from(steady) > LOOK_STRIDES and self.scout.locate(sight, steady, prior.covariance)
+            if second and second.fit > fit + BETTER_FIT:
+                match = second
+        self._denials = self._denials + 1 if match and match.evidence < 0 else 0
+        if match is None or self._denials:
+            return False
+        if prior.surprise(match) > SLIP:
+            prior = prior.widened_towards(match)
+        fused = prior.fused(match, novelty=0.0)
+        # The play must not add up along an axis that no frame holds.
+        covariance = _narrower(fused.covariance, self._pose.covariance + _moved_by(fused.T, self._pose.T))
+        self._pose = Gaussian(moved(_STILL, difference(fused.T, _STILL)), covariance)  # a true rotation again
+        if self._seen and stamp_ns > self._seen[0]:
+            seconds = (stamp_ns - self._seen[0]) / SECOND
+            velocity = difference(inverse(self._seen[1]) @ self._pose.T, _STILL) / seconds
+            self._velocity = self._velocity + (velocity - self._velocity) * min(1.0, 5 * seconds)
+        self._seen = stamp_ns, self._pose.T
+        return True
+
+    def _keep(self, frame: Frame, sight: Any) -> Keyframe:
+        T, step = self._pose.T, None
+        if self._T_path_key is not None:
+            step = Gaussian(inverse(self._T_path_key), np.zeros((6, 6))).then(self._pose)
+        self.scout.keep(sight, T)
+        self._T_path_key = self._keyed[frame.frame_id] = T
+        self._pose, self._seen = Gaussian(T, np.zeros((6, 6))), (frame.stamp_ns, T)
+        return Keyframe(frame.stamp_ns, sight, T, step)
+
+    def _strides_from(self, T_path_base: Transform | None) -> float:
+        if T_path_base is None:
+            return np.inf
+        return float(np.divide(separation(T_path_base, self._pose.T), self.scout.stride).max())
+
+
+def _moved_by(T: Transform, T_before: Transform) -> Array:
+    return np.diag(difference(T, T_before) ** 2)
+
+
+def _narrower(a: Array, b: Array) -> Array:
+    """Close to the smaller of two covariances along each axis."""
+    product = a @ np.linalg.solve(a + b, b)
+    return np.asarray(product + product.T) / 2

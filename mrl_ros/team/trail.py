@@ -1,0 +1,50 @@
+"""Every pose of a drive, bent to wherever the graph has put its patches."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+
+from mrl_ros.geometry import Transform, difference, inverse, moved
+
+
+class Trail:
+    """A drive has several *stretches* if the robot was carried off or lost its way."""
+
+    def __init__(self) -> None:
+        self.stamps: set[int] = set()  # of all frames
+        self._stretches: list[dict[int, Transform]] = []  # T_path_base by stamp
+
+    def add(self, stamp_ns: int, T_path_base: Transform | None, *, begins: bool) -> None:
+        """Frames with no pose of their own get one from their neighbours."""
+        self.stamps.add(stamp_ns)
+        if begins:
+            self._stretches.append({})
+        if T_path_base is not None:
+            self._stretches[-1][stamp_ns] = T_path_base
+
+    def laid(
+        self, middles: Sequence[tuple[int, Transform]], T_map_patch: Mapping[int, Transform]
+    ) -> list[tuple[int, Transform]]:
+        """T_map_base at each stamp in the stretches whose patches have a pose in the map, given by their numbers."""
+        corrections = {middles[number][0]: T @ inverse(middles[number][1]) for number, T in T_map_patch.items()}
+        stamps, laid, first = sorted(self.stamps), [], 0
+        for poses in self._stretches:
+            known = sorted(poses)
+            last = len(stamps) if poses is self._stretches[-1] else bisect_right(stamps, known[-1])
+            anchors = sorted(corrections.keys() & poses.keys())
+            for stamp in stamps[first:last] if anchors else ():
+                before, after, share = _around(known, stamp)
+                T = _between(poses[before], poses[after], share)
+                before, after, share = _around(anchors, stamp)
+                laid.append((stamp, _between(corrections[before] @ T, corrections[after] @ T, share)))
+            first = last
+        return laid
+
+
+def _around(stamps: list[int], stamp: int) -> tuple[int, int, float]:
+    index = bisect_right(stamps, stamp)
+    before, after = stamps[max(index - 1, 0)], stamps[min(index, len(stamps) - 1)]
+    return before, after, (stamp - before) / (after - before) if after > before else 0.0
+
+
+def _between(A: Transform, B: Transform, share: float) -> Transform:
+    return moved(A, difference(B, A) * share) if share else A
