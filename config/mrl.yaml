@@ -39,8 +39,10 @@
     scan_topic: ""
     # Several sensor topics, in place of `scan_topic`.
     sensor_topics: ""
-    # Sensor topics to take reliably. The rest are best effort.
+    # Sensor topics to take reliably. Other scans are best effort.
     reliable_topics: ""
+    # Seconds without any frame before `lost`. 0: three usual periods, and at least 1 s.
+    sensor_timeout: 0.0
     # Publish `map -> odom`.
     tf_broadcast: true
     # Publish `map -> odom` even when not `localized`.

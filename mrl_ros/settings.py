@@ -1,6 +1,6 @@
 """Every setting, once. ROS parameters, the YAML file and the reference page are derived from this model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -86,7 +86,10 @@ class MclSettings(Settings):
 
     scan_topic: str = Field("", description="The one sensor topic to use. Empty: find the sensors by type.")
     sensor_topics: Names = Field((), description="Several sensor topics, in place of `scan_topic`.")
-    reliable_topics: Names = Field((), description="Sensor topics to take reliably. The rest are best effort.")
+    reliable_topics: Names = Field((), description="Sensor topics to take reliably. Other scans are best effort.")
+    sensor_timeout: float = Field(
+        0.0, ge=0, description="Seconds without any frame before `lost`. 0: three usual periods, and at least 1 s."
+    )
 
     tf_broadcast: bool = Field(True, description="Publish `map → odom`.")
     publish_best_guess: bool = Field(False, description="Publish `map → odom` even when not `localized`.")
@@ -104,6 +107,10 @@ class MclSettings(Settings):
     def named_topics(self) -> tuple[str, ...]:
         """Empty if the sensors are to be found by type."""
         return self.sensor_topics or ((self.scan_topic,) if self.scan_topic else ())
+
+    def topics_for(self, sensors: Collection[str]) -> tuple[str, ...]:
+        """The named topics, for a map that was made for these sensors."""
+        return self.named_topics
 
     @property
     def T_map_start(self) -> Transform | None:

@@ -108,6 +108,15 @@ def test_depth_of_eight_bits_is_refused():
     assert "only 8 bits" in outcomes(info(), record)[0].finding.cause
 
 
+def test_class_numbers_stay_as_they_are_and_are_refused_as_a_jpeg():
+    wide = image(1, GREY.astype("u2") * 2, "mono16", "/camera/labels")
+    packed = [compressed(2, saved(GREY, form), form, f"/{form}/semantic/compressed") for form in ("png", "jpeg")]
+    doubled, same = frames(info(), wide, packed[0])
+    assert np.array_equal(doubled.labels, np.where(GREY < 128, GREY * 2, 0))
+    assert np.array_equal(same.labels, GREY)
+    assert "class numbers" in outcomes(info(), packed[1])[0].finding.cause
+
+
 def test_colour_and_depth_may_share_a_frame_and_a_stamp_and_a_copy_counts_once():
     depth = image(1, GREY.astype("u2"), "16UC1", "/camera/depth/image_raw")
     colour, depth = frames(image(1), compressed(1, saved(GREY)), depth, info())

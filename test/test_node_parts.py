@@ -10,17 +10,17 @@ from nav2_msgs.msg import ParticleCloud
 from rclpy.serialization import deserialize_message, serialize_message
 
 from mrl_ros.errors import InputError
-from mrl_ros.frames import SECOND, LaserFrame
+from mrl_ros.frames import SECOND, CameraFrame, DepthFrame, GnssFix, LaserFrame, LidarFrame
 from mrl_ros.geometry import from_planar, stack_from_planar
 from mrl_ros.grid import Grid
 from mrl_ros.messages.basics import transform_from
 from mrl_ros.messages.sensors import SCAN_TYPE
 from mrl_ros.nodes import handover, pacing
 from mrl_ros.nodes.convert import grid_from, grid_message, header, serialized_poses, time_message
+from mrl_ros.nodes.discovery import own_topics
 from mrl_ros.nodes.nav2.settings import AmclSettings
 from mrl_ros.nodes.parameter_file import read_blocks, values_for
 from mrl_ros.nodes.reference import derived_files
-from mrl_ros.nodes.sensor_topics import own_sensors
 from mrl_ros.results import Belief, Candidates, Hint, Hypothesis, Match, Matches, Search, Status
 from mrl_ros.settings import MapServerSettings, MclSettings
 
@@ -52,6 +52,29 @@ def test_results_cross_between_nodes_unchanged(count):
     ]:
         assert type(received) is type(sent)
         np.testing.assert_equal(astuple(received), astuple(sent))
+
+
+FIX = GnssFix(1_700_000_000_123_456_789, 48.1, 11.5, None, (1.0,) * 9, (0.1, 0.0, 0.5))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        LidarFrame(5, "lidar", np.eye(4), np.empty((0, 3), np.float32), gnss=FIX),
+        LidarFrame(5, "lidar", np.eye(4), np.ones((2, 3), np.float32), np.float32([0, 1]), twist=np.arange(6.0)),
+        CameraFrame(
+            5, "eye", np.eye(4), np.ones((2, 4, 3), np.uint8), K=np.eye(3), distortion=np.ones(4), fisheye=True
+        ),
+        DepthFrame(
+            5, "eye", np.eye(4), np.ones((2, 4), np.float32), K=np.eye(3), distortion=np.empty(0), up=np.ones(3)
+        ),
+    ],
+)
+def test_frames_cross_with_their_optional_and_plain_fields(frame):
+    received = handover.frame_from(over_the_wire(handover.frame_message(frame)))
+    assert (type(received), received.gnss) == (type(frame), frame.gnss)
+    assert list(map(type, vars(received).values())) == list(map(type, vars(frame).values()))
+    np.testing.assert_equal(astuple(received), astuple(frame))
 
 
 @pytest.mark.parametrize("count", [0, 2])
@@ -86,8 +109,8 @@ def test_only_the_robots_own_sensors_are_found():
         topic: [SCAN_TYPE] for topic in ("/scan", "/lidar/rear", "/a/scan", "/a/lidar/scan", "/b/scan", "/ab/scan")
     }
     graph |= {topic: ["other"] for topic in ("/tf", "/image", "/a/tf", "/b/mrl/status", "/ab/tf")}
-    assert list(own_sensors(graph, "/")) == ["/scan", "/lidar/rear"]
-    assert list(own_sensors(graph, "/a")) == ["/a/scan", "/a/lidar/scan"]
+    assert list(own_topics(graph, "/", [SCAN_TYPE])) == ["/scan", "/lidar/rear"]
+    assert list(own_topics(graph, "/a", [SCAN_TYPE])) == ["/a/scan", "/a/lidar/scan"]
 
 
 @pytest.mark.parametrize(

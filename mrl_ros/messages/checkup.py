@@ -1,62 +1,46 @@
 """Examines a robot's messages, live or from a bag, for what would keep it from localizing well."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
-from mrl_ros.frames import SECOND, Frame
-from mrl_ros.geometry import to_planar
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
+from mrl_ros.frames import SECOND
+from mrl_ros.messages.basics import (
+    GNSS_TYPE,
+    IMU_TYPE,
+    ODOMETRY_TYPE,
+    TF_TYPE,
+    Message,
+    frame_name,
+    is_static,
+    stamp_ns,
+)
 from mrl_ros.messages.findings import Finding, lag_text, skewed, standing_still
 from mrl_ros.messages.intake import Intake, Reading, Skipped
-from mrl_ros.messages.sensors import frame_points
+from mrl_ros.messages.sensors import SENSOR_TYPES, SENSORS, sensor_of
+from mrl_ros.messages.streams import SensorStream, Stream
+from mrl_ros.messages.topics import PICTURES
 from mrl_ros.messages.transforms import TransformBuffer
 from mrl_ros.settings import Settings
 
 MIN_RATE = 2.0  # Hz
-MIN_POINTS = 20
-MAX_TILT = 10.0  # degrees
 MAX_LAG = 1.0  # seconds from a message's stamp to its arrival
 MAX_SKEW = 0.3  # seconds between the lags of a sensor and the odometry
-
-
-@dataclass
-class _Stream:
-    topic: str = ""
-    stamps: list[float] = field(default_factory=list)
-    lags: list[float] = field(default_factory=list)
-    points: list[int] = field(default_factory=list)
-    last_frame: Frame | None = None
-
-    def add(self, topic: str, stamp: int, arrival_ns: int) -> None:
-        self.topic = self.topic or topic
-        if topic == self.topic:
-            self.stamps.append(stamp / SECOND)
-            self.lags.append((arrival_ns - stamp) / SECOND)
-
-    @property
-    def period(self) -> float:
-        """NaN until there are two messages."""
-        return float(np.median(np.diff(self.stamps))) if len(self.stamps) > 1 else math.nan
-
-    def __str__(self) -> str:
-        return f"{self.topic}, {len(self.stamps)} messages" + (
-            f" at {1 / self.period:.1f} Hz" if self.period > 0 else ""
-        )
+AID_NAMES = {IMU_TYPE: "IMU", GNSS_TYPE: "GNSS"}
 
 
 class Checkup:
-    """Give it every sensor, tf and odometry message, then ask for the facts and the findings."""
+    """Give it every message that the nodes would take, then ask for the facts and the findings."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._intake = Intake(TransformBuffer(), settings, wait=settings.transform_tolerance)
-        self._sensors: dict[str, _Stream] = defaultdict(_Stream)  # by frame
-        self._odometry = _Stream()
+        self._sensors: dict[tuple[str, str], SensorStream] = {}
+        self._aids: dict[str, Stream] = defaultdict(Stream)  # by type
+        self._odometry = Stream()
         self._odometry_is_static = False
         self._skips: Counter[str] = Counter()  # by the finding's key
 
@@ -65,23 +49,41 @@ class Checkup:
             for stamped in message.transforms if type_name == TF_TYPE else [message]:
                 if frame_name(stamped.header.frame_id) == self.settings.odom_frame_id:
                     self._observe_odometry(topic, stamped, arrival_ns)
-        else:
-            self._sensors[frame_name(message.header.frame_id)].add(topic, stamp_ns(message.header.stamp), arrival_ns)
+        elif type_name in SENSOR_TYPES:
+            stream = self._stream(sensor_of(topic, type_name, message), topic, frame_name(message.header.frame_id))
+            stream.add(topic, stamp_ns(message.header.stamp), arrival_ns)
+        elif type_name in AID_NAMES:
+            self._aids[type_name].add(topic, stamp_ns(message.header.stamp), arrival_ns)
         self._intake.take(topic, type_name, message)
         self._count(self._intake.settle())
 
     def facts(self) -> list[str]:
-        lines = [f"Sensor '{name}': {stream}{_describe(stream)}" for name, stream in self._sensors.items()]
+        lines = [f"Sensor '{stream.frame_id}': {stream.description()}" for stream in self._sensors.values()]
+        lines += [f"{AID_NAMES[type_name]}: {stream}" for type_name, stream in self._aids.items()]
         return [*lines, f"Odometry: {self._odometry if self._odometry.stamps else 'none'}"]
 
     def findings(self) -> list[Finding]:
+        """Of a laser, a LiDAR and a camera, only the first that the robot has can block: it may need no other."""
         self._count(self._intake.settle(final=True))
         found = [*self._intake_findings(), *self._tree_findings()]
-        for name, stream in self._sensors.items():
-            found += [*self._timing_findings(name, stream), *_view_findings(name, stream)]
+        for stream in self._sensors.values():
+            found += [*self._timing_findings(stream.frame_id, stream), *stream.findings()]
         if not self._sensors:
             found.append(Finding("sensor", "No sensor message came.", "Start the driver, and check the namespace."))
+        first = min((stream.sensor for stream in self._sensors.values()), key=SENSORS.index, default=None)
+        for index, finding in enumerate(found):
+            if (streams := self._concerned(finding)) and all(stream.sensor != first for stream in streams):
+                found[index] = replace(finding, blocking=False)
         return list({finding.key: finding for finding in found}.values())
+
+    def _stream(self, sensor: str, topic: str, frame_id: str) -> SensorStream:
+        """Cameras may share a frame, and lasers a topic."""
+        key = sensor, topic if sensor in PICTURES else frame_id
+        return self._sensors.get(key) or self._sensors.setdefault(key, SensorStream(frame_id=frame_id, sensor=sensor))
+
+    def _concerned(self, finding: Finding) -> list[SensorStream]:
+        _, colon, name = finding.key.partition(":")
+        return [stream for stream in self._sensors.values() if colon and name in (stream.frame_id, stream.topic)]
 
     def _observe_odometry(self, topic: str, stamped: Message, arrival_ns: int) -> None:
         stamp = stamp_ns(stamped.header.stamp)
@@ -96,17 +98,15 @@ class Checkup:
             if isinstance(outcome, Skipped):
                 self._skips[outcome.finding.key] += 1
             else:
-                stream = self._sensors[outcome.frame.frame_id]
-                stream.last_frame = outcome.frame
-                stream.points.append(len(frame_points(outcome.frame)))
+                frame = outcome.frame
+                self._stream(frame.sensor, self._intake.topics[frame], frame.frame_id).add_frame(frame)
 
     def _intake_findings(self) -> Iterator[Finding]:
         """A fault that skips messages blocks if it skips most of a sensor's. A few are normal as a recording ends."""
         for finding in self._intake.findings:
-            kind, _, name = finding.key.partition(":")
-            if (skipped := self._skips[finding.key]) and name in self._sensors and kind != "jump":
-                total = len(self._sensors[name].stamps)
-                if kind == "malformed" or skipped > min(3, total / 2):
+            if (skipped := self._skips[finding.key]) and (streams := self._concerned(finding)):
+                total = sum(len(stream.stamps) for stream in streams)
+                if finding.key.startswith("malformed") or skipped > min(3, total / 2):
                     cause = f"{finding.cause} This affects {skipped} of {total} messages."
                     yield Finding(finding.key, cause, finding.fix, blocking=skipped > total / 2)
             else:
@@ -124,7 +124,7 @@ class Checkup:
             cause = "The odometry is a static transform, so the robot seems never to move."
             yield Finding("static_odometry", cause, "Remove it, and set publish_odom_tf to true.")
 
-    def _timing_findings(self, name: str, stream: _Stream) -> Iterator[Finding]:
+    def _timing_findings(self, name: str, stream: Stream) -> Iterator[Finding]:
         topic, period, lag = stream.topic, stream.period, median(stream.lags)
         if period == 0:
             yield standing_still(name)
@@ -141,28 +141,3 @@ class Checkup:
             cause = f"The stamps on {topic} run {lag_text(lag)} the clock of the computer that received them."
             fix = "In a simulation, set use_sim_time to true; on a robot, synchronize the clocks (chrony)."
             yield Finding(f"clock:{name}", cause, fix, blocking=False)
-
-
-def _view_findings(name: str, stream: _Stream) -> Iterator[Finding]:
-    if stream.last_frame is None:
-        return
-    if (points := median(stream.points)) < MIN_POINTS:
-        cause = f"A typical message on {stream.topic} holds only {points:.0f} valid points."
-        yield Finding(f"points:{name}", cause, "Uncover the sensor, and check range_min and range_max in its driver.")
-    if MAX_TILT < (tilt := _tilt(stream.last_frame)) < 180 - MAX_TILT:
-        cause = (
-            f"The sensor '{name}' is tilted by {min(tilt, 180 - tilt):.0f} degrees, so it sees the floor or ceiling."
-        )
-        yield Finding(f"tilt:{name}", cause, "Level it, or correct its transform (angles are radians).", blocking=False)
-
-
-def _describe(stream: _Stream) -> str:
-    if (frame := stream.last_frame) is None:
-        return ""
-    x, y, yaw = to_planar(frame.T_base_sensor)
-    mounting = f"at x {x:.2f} m, y {y:.2f} m, yaw {math.degrees(yaw):.0f} degrees"
-    return f", {median(stream.points):.0f} points each, {mounting}" + (", upside down" if _tilt(frame) > 90 else "")
-
-
-def _tilt(frame: Frame) -> float:
-    return math.degrees(math.acos(np.clip(frame.T_base_sensor[2, 2], -1, 1)))

@@ -63,6 +63,16 @@ def decode_depth(image: Message) -> Array:
     return np.where((depth > 0) & (depth < np.inf), depth, np.float32("nan"))
 
 
+def decode_labels(image: Message) -> Array:
+    """Class numbers in uint8. Those that do not fit become 0."""
+    pixels, _ = _pixels(image)
+    if pixels.ndim == 3 and (pixels[..., :3] == pixels[..., :1]).all():  # as Gazebo publishes them
+        pixels = pixels[..., 0]
+    if pixels.ndim != 2 or pixels.dtype.kind != "u" or (hasattr(image, "format") and bytes(image.data[:4]) != PNG):
+        raise InputError("it is in colour or a JPEG, so publish class numbers as mono8 or PNG")
+    return np.where(pixels > 255, 0, pixels).astype(np.uint8)
+
+
 def _pixels(image: Message) -> tuple[Array, str]:
     if len(image.data) == 0:
         raise InputError("it has no pixels")

@@ -1,7 +1,7 @@
 """Which way is up, and how fast the robot turns, from the recent messages of one IMU."""
 
 import math
-from collections import deque
+from bisect import bisect_left, bisect_right
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from mrl_ros.geometry import Array
 from mrl_ros.messages.basics import Message, frame_name, stamp_ns
 from mrl_ros.messages.history import JUMP_NS
 
-KEEP_NS = 3 * SECOND
-MAX_SAMPLES = 5000
+MAX_SAMPLES = 20_000  # a frame of a bag may wait many seconds for its transforms
 NEAR = 0.15  # seconds from a frame to the nearest sample, beyond which the IMU says nothing about it
 AVERAGING = 1.0  # seconds over which the robot's own accelerations mostly cancel
 AGREEMENT = math.cos(math.radians(20))
@@ -24,16 +23,17 @@ class Inertia:
 
     def __init__(self) -> None:
         self.frame_id: str | None = None
-        self._stamps: deque[int] = deque(maxlen=MAX_SAMPLES)
-        self._rows: deque[tuple[float, ...]] = deque(maxlen=MAX_SAMPLES)  # turn rate, acceleration, up by orientation
+        self._stamps: list[int] = []
+        self._rows: list[tuple[float, ...]] = []  # turn rate, acceleration, up by orientation
 
     def add(self, imu: Message) -> None:
         stamp, stamps = stamp_ns(imu.header.stamp), self._stamps
         if stamps and stamps[-1] - JUMP_NS < stamp <= stamps[-1]:
             return
-        while stamps and not stamp - KEEP_NS < stamps[0] <= stamps[-1] < stamp:
-            stamps.popleft()
-            self._rows.popleft()
+        if stamps and stamp < stamps[-1]:
+            del stamps[:], self._rows[:]
+        if len(stamps) > MAX_SAMPLES:
+            del stamps[: MAX_SAMPLES // 4], self._rows[: MAX_SAMPLES // 4]
         self.frame_id = frame_name(imu.header.frame_id)
         stamps.append(stamp)
         self._rows.append(
@@ -44,11 +44,12 @@ class Inertia:
 
     def at(self, stamp: int, start: float, end: float) -> tuple[Array | None, Array | None]:
         """Up at the stamp, and the mean turn rate from `start` to `end` seconds after it. None for what is unknown."""
-        times = (np.array(self._stamps, np.int64) - stamp) / SECOND
+        first = bisect_left(self._stamps, stamp - round(AVERAGING * SECOND))
+        last = bisect_right(self._stamps, stamp + round(max(end, NEAR) * SECOND))
+        times = (np.array(self._stamps[first:last], np.int64) - stamp) / SECOND
         if len(times) == 0 or abs(times[nearest := int(np.abs(times).argmin())]) > NEAR:
             return None, None
-        first = min(int(np.searchsorted(times, -AVERAGING)), nearest)
-        times, rows, nearest = times[first:], np.array(list(self._rows)[first:]), nearest - first
+        rows = np.array(self._rows[first:last], float)
         during = (times >= start) & (times <= end)
         rate = rows[during, :3].mean(axis=0) if during.any() else rows[nearest, :3]
 

@@ -88,6 +88,9 @@ class Intake:
     def odometry_is_on_tf(self) -> bool:
         return self.settings.odom_frame_id in self.buffer.ancestors(self.settings.base_frame_id)
 
+    def holds(self, message: Message) -> bool:
+        return any(held.message is message for sensor in self._sensors.values() for held in sensor.queue)
+
     def put(self, type_name: str, message: Message, topic: str = "") -> None:
         """A copy of a message that came on another topic, as a filter makes, is dropped."""
         stamp, frame_id = stamp_ns(message.header.stamp), frame_name(message.header.frame_id)

@@ -10,7 +10,7 @@ STAGES = ("image_raw", "image", "image_rect_raw", "image_rect", "image_rect_colo
 
 _DEPTH = re.compile(r"(^|/)(depth(_(image|map|raw|rect|registered|to)\w*)?|aligned_depth\w*)(/|$)|_depth$", re.I)
 _PRODUCTS = re.compile(
-    r"(^|[/_])(mrl|debug|annotated|overlay|mask|segment\w*|detections?|disparity|confidence"
+    r"(^|[/_])(mrl|debug|annotated|overlay|mask|segment\w*|semantics?|labels?|detections?|disparity|confidence"
     r"|\w*costmap|cost|marked|clearing|voxels?|particles?|obstacles?|ground|clusters?"
     r"|(?<!depth_)maps?|(local|global|sub|octo|rtab)map|slam|lio|loam|kiss|dlio|glim|icp|ndt"
     r"|cloud_registered|effected|aligned_points|matched|key(points|frames?|poses)|features?|surround|trajectory)([/_]|$)",
@@ -29,8 +29,16 @@ def info_topic(image_topic: str) -> str:
     return str(PurePosixPath(split_transport(image_topic)[0]).parent / "camera_info")
 
 
+@lru_cache(256)
 def is_depth(topic: str) -> bool:
     return split_transport(topic)[1] == "compressedDepth" or bool(_DEPTH.search(_tail(topic)))
+
+
+@lru_cache(256)
+def is_labels(topic: str) -> bool:
+    """Class numbers, not their coloured picture."""
+    has_labels = _has_word(_tail(topic), "labels?|segmentation|semantics?")
+    return has_labels and not _has_word(_tail(topic), r"debug|overlay|colou?r(ed|i[sz]ed)|vi[sz]\w*|instances?")
 
 
 def is_infrared(topic: str) -> bool:

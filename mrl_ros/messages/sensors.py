@@ -6,20 +6,20 @@ from functools import singledispatch
 import numpy as np
 
 from mrl_ros.errors import InputError
-from mrl_ros.frames import CameraFrame, DepthFrame, Frame, LaserFrame, LidarFrame
+from mrl_ros.frames import CameraFrame, DepthFrame, Frame, LabelFrame, LaserFrame, LidarFrame
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.messages.basics import CLOUD_TYPE, COMPRESSED_TYPE, IMAGE_TYPE, Message, frame_name, stamp_ns
-from mrl_ros.messages.cameras import shows_depth
+from mrl_ros.messages.cameras import frame_type
 
 SCAN_TYPE = "sensor_msgs/msg/LaserScan"
 SENSOR_TYPES = (SCAN_TYPE, CLOUD_TYPE, IMAGE_TYPE, COMPRESSED_TYPE)
-SENSORS = (LaserFrame.sensor, LidarFrame.sensor, CameraFrame.sensor, DepthFrame.sensor)
+SENSORS = (LaserFrame.sensor, LidarFrame.sensor, CameraFrame.sensor, LabelFrame.sensor, DepthFrame.sensor)
 MAX_SWEEP = 2 * math.tau  # some spinning lasers overlap a little; a sweep in degrees is far beyond this
 
 
 def sensor_of(topic: str, type_name: str, message: Message | None = None) -> str:
     if type_name in (IMAGE_TYPE, COMPRESSED_TYPE):
-        return DepthFrame.sensor if shows_depth(topic, message) else CameraFrame.sensor
+        return frame_type(topic, message).sensor
     return LidarFrame.sensor if type_name == CLOUD_TYPE else LaserFrame.sensor
 
 
@@ -44,9 +44,6 @@ def decode_scan(scan: Message, T_base_sensor: Transform) -> LaserFrame:
     )
 
 
-DECODERS = dict.fromkeys([SCAN_TYPE])
-
-
 @singledispatch
 def frame_points(frame: Frame) -> Array:
     """What the sensor saw, as rows of x, y and z in the base frame, for people to look at."""
@@ -63,5 +60,9 @@ def _scan_points(frame: LaserFrame) -> Array:
 
 @frame_points.register
 def _cloud_points(frame: LidarFrame) -> Array:
-    points: Array = frame.points @ frame.T_base_sensor[:3, :3].T + frame.T_base_sensor[:3, 3]
+    from mrl_ros.lidar.scan import deskewed  # here, as it brings numba
+
+    points: Array = (
+        deskewed(frame, np.arange(len(frame.points))) @ frame.T_base_sensor[:3, :3].T + frame.T_base_sensor[:3, 3]
+    )
     return points

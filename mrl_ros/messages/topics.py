@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from mrl_ros.frames import CameraFrame, DepthFrame, LaserFrame
+from mrl_ros.frames import CameraFrame, DepthFrame, LabelFrame, LaserFrame
 from mrl_ros.messages import names
 
-PICTURES = (CameraFrame.sensor, DepthFrame.sensor)
+PICTURES = (CameraFrame.sensor, DepthFrame.sensor, LabelFrame.sensor)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def passed_over(topic: Topic, namespace: str = "/") -> str | None:
         return None
     if topic.in_world:
         return "is in a frame of the world"
-    if names.is_product(own_name):
+    if topic.sensor != LabelFrame.sensor and names.is_product(own_name):
         return "seems to be another node's output"
     if topic.sensor not in PICTURES:
         return "seems to come from a depth camera" if names.is_camera_cloud(own_name) else None

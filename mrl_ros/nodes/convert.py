@@ -50,13 +50,13 @@ def best_pose(belief: Belief, map_frame: str) -> PoseWithCovarianceStamped:
     return PoseWithCovarianceStamped(header=header(belief.stamp_ns, map_frame), pose=pose)
 
 
-def serialized_poses(empty: Message, planar: Array) -> bytes:
+def serialized_poses(empty: Message, planar: Array, height: float = 0.0) -> bytes:
     """A message that ends in a list of poses, from rows of x, y, yaw and any numbers that follow each pose.
 
     Building thousands of Pose objects would hold up tracking for tens of milliseconds.
     """
     rows = np.zeros((len(planar), 4 + planar.shape[1]))
-    rows[:, :2], rows[:, 7:] = planar[:, :2], planar[:, 3:]
+    rows[:, :2], rows[:, 2], rows[:, 7:] = planar[:, :2], height, planar[:, 3:]
     rows[:, 5], rows[:, 6] = np.sin(planar[:, 2] / 2), np.cos(planar[:, 2] / 2)
     # CDR: 4 bytes of encoding, the stamp, the frame's name, the list's length, then its doubles, aligned to 8.
     name_end = 4 + 8 + 4 + len(empty.header.frame_id.encode()) + 1

@@ -2,12 +2,13 @@
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 from mrl_ros_msgs import msg
 
-from mrl_ros.frames import Frame
+from mrl_ros.frames import CameraFrame, DepthFrame, Frame, GnssFix, LabelFrame, LaserFrame, LidarFrame
 from mrl_ros.geometry import Array
 from mrl_ros.messages.basics import stamp_ns
 from mrl_ros.nodes.convert import header
@@ -18,20 +19,31 @@ OBSERVATION_TOPIC = "mrl/observation"
 CANDIDATES_TOPIC = "mrl/candidates"
 MATCHES_TOPIC = "mrl/matches"
 
+FRAMES: dict[str, type[Frame]] = {
+    kind.sensor: kind for kind in (LaserFrame, LidarFrame, CameraFrame, DepthFrame, LabelFrame)
+}
+GNSS = "gnss."
+
 
 def frame_message(frame: Frame) -> msg.SensorFrame:
-    arrays = [
-        msg.NamedArray(name=field.name, dtype=value.dtype.str, shape=value.shape, data=array("B", value.tobytes()))
-        for field in fields(frame)
-        if isinstance(value := getattr(frame, field.name), np.ndarray)
-    ]
+    """A number travels as an array without dimensions, and None not at all."""
+    values = {name: value for name, value in vars(frame).items() if name not in ("stamp_ns", "frame_id", "gnss")}
+    values |= {GNSS + name: value for name, value in vars(frame.gnss).items()} if frame.gnss else {}
+    arrays = [_named_array(name, np.asarray(value)) for name, value in values.items() if value is not None]
     return msg.SensorFrame(header=header(frame.stamp_ns, frame.frame_id), sensor=frame.sensor, arrays=arrays)
 
 
 def frame_from(message: msg.SensorFrame) -> Frame:
-    (kind,) = (kind for kind in Frame.__subclasses__() if kind.sensor == message.sensor)
-    arrays = {each.name: np.frombuffer(each.data, each.dtype).reshape(each.shape) for each in message.arrays}
-    return kind(stamp_ns(message.header.stamp), message.header.frame_id, **arrays)
+    values: dict[str, Any] = {}
+    fix: dict[str, Any] = {"altitude": None}
+    for each in message.arrays:
+        value = np.frombuffer(each.data, each.dtype).reshape(each.shape)
+        if each.name.startswith(GNSS):
+            fix[each.name.removeprefix(GNSS)] = tuple(value.tolist()) if value.ndim else value.item()
+        else:
+            values[each.name] = value if value.ndim else value.item()
+    gnss = GnssFix(**fix) if "stamp_ns" in fix else None
+    return FRAMES[message.sensor](stamp_ns(message.header.stamp), message.header.frame_id, gnss=gnss, **values)
 
 
 def belief_message(belief: Belief) -> msg.Belief:
@@ -93,6 +105,10 @@ def matches_from(message: msg.Matches) -> Matches:
     poses, covariances = _square(message.poses, 4), _square(message.covariances, 6)
     matches = map(Match, poses, covariances, message.evidence, message.fit, message.conflict, message.unmapped)
     return Matches(_search_from(message.search), tuple(matches))
+
+
+def _named_array(name: str, value: Array) -> msg.NamedArray:
+    return msg.NamedArray(name=name, dtype=value.dtype.str, shape=value.shape, data=array("B", value.tobytes()))
 
 
 def _search_message(search: Search) -> msg.Search:

@@ -27,10 +27,12 @@ class Health:
         self._publisher = wiring.publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._publishing = Every(1.0)
         self._was_localized = self._had_frames = False
+        self._silent: set[str] = set()
         self._advice_at: float | None = time.monotonic() + ADVICE_AFTER
 
     def report(self, belief: Belief, *, has_frames: bool) -> None:
         self._log(belief, has_frames)
+        self._log_silent_sensors(has_frames)
         if self._publishing.due() and self._publisher.get_subscription_count():
             entries = [self._localization(belief), *self._sensors()]
             self._publisher.publish(DiagnosticArray(header=Header(stamp=self._wiring.now()), status=entries))
@@ -51,6 +53,15 @@ class Health:
             self._advice_at = time.monotonic() + ADVICE_AFTER
         self._was_localized, self._had_frames = localized, has_frames
 
+    def _log_silent_sensors(self, has_frames: bool) -> None:
+        """The status tells only of the silence of all."""
+        for topic, source in self._inputs.sensors.sources.items():
+            if time.monotonic() < source.heard_at + PATIENCE:
+                self._silent.discard(topic)
+            elif has_frames and source.received and topic not in self._silent:
+                self._silent.add(topic)
+                self._wiring.log.warning(f"{topic} has fallen silent. Localization goes on with the other sensors.")
+
     def _localization(self, belief: Belief) -> DiagnosticStatus:
         return self._entry(
             "localization",
@@ -64,11 +75,11 @@ class Health:
 
     def _sensors(self) -> list[DiagnosticStatus]:
         entries = []
-        for source in self._inputs.sensors.sources.values():
+        for topic, source in self._inputs.sensors.sources.items():
             silent = time.monotonic() > source.heard_at + PATIENCE
             level, text = (DiagnosticStatus.WARN, "silent") if silent else (DiagnosticStatus.OK, "receiving")
             counts = {"received": source.received, "dropped": source.dropped, "lost": source.lost}
-            entries.append(self._entry(source.topic, level, text, **counts))
+            entries.append(self._entry(topic, level, text, **counts))
         return entries
 
     def _entry(self, name: str, level: bytes, text: str, **values: object) -> DiagnosticStatus:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
@@ -10,20 +11,23 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.geometry import Transform
+from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.intake import Intake, Reading
 from mrl_ros.messages.transforms import TransformBuffer, TransformError
+from mrl_ros.nodes.aids import Aids
+from mrl_ros.nodes.discovery import Graph
 from mrl_ros.nodes.qos import TF_STATIC
 from mrl_ros.nodes.self_check import SelfCheck
-from mrl_ros.nodes.sensor_topics import SensorTopics, Source
+from mrl_ros.nodes.sensor_topics import SensorTopics
 from mrl_ros.nodes.wiring import Gate, Wiring, drain
 from mrl_ros.settings import MclSettings
 
 # Deep enough for all that arrives between two calls of `catch_up`.
 BATCHED_TF = QoSProfile(depth=1000)
 BATCHED_ODOMETRY = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-TOPIC_SETTINGS = {"scan_topic", "sensor_topics", "reliable_topics", "odom_topic"}
+TOPIC_SETTINGS = {"scan_topic", "sensor_topics", "reliable_topics", "odom_topic", "imu_topic", "gnss_topic"}
 
 
 class Inputs:
@@ -40,6 +44,8 @@ class Inputs:
         self._faults: dict[str, Finding] = {}  # those that explain why no sensor message has come
         self._check = SelfCheck(wiring, own_stamps, self._tell)
         self._gate = Gate()
+        self._site: Map | None = None
+        self._aids = Aids(wiring, self._gate, self._on_motion)
         self._tf = [
             wiring.subscribe(TFMessage, topic, partial(self._on_tf, topic), qos, callback_group=self._gate)
             for topic, qos in [("/tf_static", TF_STATIC), ("/tf", BATCHED_TF)]
@@ -53,7 +59,8 @@ class Inputs:
         return self._intake.problem or next(reversed(self._faults.values()), None)
 
     def configure(self, settings: MclSettings) -> None:
-        for topic in (settings.scan_topic, settings.odom_topic, *settings.sensor_topics, *settings.reliable_topics):
+        single = settings.scan_topic, settings.odom_topic, settings.imu_topic, settings.gnss_topic
+        for topic in (*single, *settings.sensor_topics, *settings.reliable_topics):
             if topic:
                 self._wiring.resolve(topic)
         before, self._settings = self._settings, settings
@@ -61,6 +68,19 @@ class Inputs:
         if settings.model_dump(include=TOPIC_SETTINGS) != before.model_dump(include=TOPIC_SETTINGS):
             self._topic_wiring.close()
             self._listen()
+
+    def serve(self, site: Map) -> None:
+        """Listens to what this map can use."""
+        if self._site is None or self._site.sensors != site.sensors:
+            self._faults.clear()
+        self._site = site
+        self.discover()
+
+    def discover(self) -> None:
+        graph, site = Graph(self._wiring.node), self._site
+        self.sensors.discover(graph, site)
+        in_use = [replace(source.topic, name=name) for name, source in self.sensors.sources.items()]
+        self._aids.listen(graph.aids(in_use, self._settings, gnss=bool(site and site.stored.datum)), graph)
 
     def odometry_at(self, stamp_ns: int | None) -> Transform | None:
         self.catch_up()
@@ -80,6 +100,7 @@ class Inputs:
             drain(subscription)
         if self._odometry and not self._intake.odometry_is_on_tf:
             drain(self._odometry)
+        self._aids.catch_up()
         self._settle()
 
     def note(self, finding: Finding) -> None:
@@ -90,6 +111,7 @@ class Inputs:
     def _listen(self) -> None:
         self._faults.clear()
         self.sensors = SensorTopics(self._topic_wiring, self._settings, self._on_sensor, self.note)
+        self.discover()
         self._odometry = None
         if topic := self._settings.odom_topic:
             take = partial(self._on_motion, topic, ODOMETRY_TYPE)
@@ -97,11 +119,11 @@ class Inputs:
                 Odometry, topic, take, BATCHED_ODOMETRY, callback_group=self._gate
             )
 
-    def _on_sensor(self, source: Source, messages: Iterable[Message]) -> None:
+    def _on_sensor(self, topic: str, type_name: str, messages: Iterable[Message]) -> None:
         self._faults.clear()
         self.catch_up()  # first, so that after a jump in time no tf from before it is left in the queue
         for message in messages:
-            self._take(source.topic, source.type_name, message)
+            self._take(topic, type_name, message)
         self._settle()
 
     def _on_tf(self, topic: str, message: TFMessage) -> None:

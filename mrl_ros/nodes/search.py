@@ -1,4 +1,4 @@
-"""The two nodes that search the map. Each works on the newest request, and keeps nothing that a restart could lose."""
+"""The two nodes that search the map. Each works on every sensor's newest request, and keeps nothing of its own."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -11,7 +11,7 @@ from mrl_ros.matcher import Matcher
 from mrl_ros.messages.basics import Message
 from mrl_ros.nodes import handover
 from mrl_ros.nodes.announcer import ready_map
-from mrl_ros.nodes.qos import LATCHED
+from mrl_ros.nodes.qos import HANDED_OVER, LATCHED
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.nodes.worker import Worker
 from mrl_ros.place_recognition import PlaceRecognition
@@ -37,8 +37,11 @@ class StageNode(Node):
             if result := self.answer(request):
                 publisher.publish(result)
 
+        def on_request(request: Message) -> None:
+            worker.submit(f"{request.frame.sensor} {request.frame.header.frame_id}", partial(work, request))
+
         wiring.subscribe(msg.MapAnnouncement, handover.MAP_TOPIC, on_map, LATCHED)
-        wiring.subscribe(*self.requests, lambda request: worker.submit("request", partial(work, request)), LATCHED)
+        wiring.subscribe(*self.requests, on_request, HANDED_OVER)
 
 
 class PlaceRecognitionNode(StageNode):

@@ -4,10 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Container
 
-from mrl_ros.messages.basics import TF_TYPE, Message, frame_name, is_static, stamp_ns
+from mrl_ros.messages.basics import INFO_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
 from mrl_ros.messages.checkup import Checkup
 from mrl_ros.messages.findings import Finding
-from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.sensors import SENSOR_TYPES
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.settings import MclSettings
 
@@ -29,6 +29,7 @@ class SelfCheck:
     def __init__(self, wiring: Wiring, own_stamps: Container[int], tell: Callable[[Finding], None]) -> None:
         self._wiring, self._own_stamps, self._tell = wiring, own_stamps, tell
         self._static: deque[Message] = deque(maxlen=100)
+        self._infos: dict[str, Message] = {}  # some drivers send theirs only once
         self._checkup: Checkup | None = None
         self._ends_at: float | None = None
 
@@ -37,10 +38,14 @@ class SelfCheck:
             self._look_for_rival(message, settings)
         if self._ends_at is None and is_static(topic):
             self._static.append(message)
-        elif self._ends_at is None and type_name in DECODERS:
+        elif self._ends_at is None and type_name == INFO_TYPE:
+            self._infos[topic] = message
+        elif self._ends_at is None and type_name in SENSOR_TYPES:
             self._checkup, self._ends_at = Checkup(settings), time.monotonic() + SECONDS
             while self._static:
                 self._checkup.observe("/tf_static", TF_TYPE, 0, self._static.popleft())
+            for info_topic, info in self._infos.items():
+                self._checkup.observe(info_topic, INFO_TYPE, 0, info)
         if self._checkup and self._ends_at:
             self._checkup.observe(topic, type_name, stamp_ns(self._wiring.now()), message)
             if time.monotonic() > self._ends_at:

@@ -1,48 +1,34 @@
-"""Finds the robot's sensor topics and listens to them."""
+"""Finds the robot's sensor topics and listens to those that the map serves."""
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import PurePosixPath
-from pkgutil import resolve_name
 
 from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
+from mrl_ros.frames import LaserFrame
+from mrl_ros.maps.prepared import Map
+from mrl_ros.messages import findings, names
 from mrl_ros.messages.basics import Message, frame_name
 from mrl_ros.messages.findings import Finding
-from mrl_ros.messages.sensors import DECODERS, SCAN_TYPE
+from mrl_ros.messages.sensors import SCAN_TYPE, sensor_of
+from mrl_ros.messages.topics import Topic, choose
+from mrl_ros.nodes.discovery import Graph, message_class
 from mrl_ros.nodes.qos import RELIABLE, SENSOR
 from mrl_ros.nodes.wiring import Wiring, queued
 from mrl_ros.settings import MclSettings
 
-ROBOT_TOPICS = ("tf", "mrl/status")  # a namespace with one of these belongs to a robot of its own
 PATIENCE = 5.0  # seconds of silence before it is reported; discovery alone can take four
-
-
-def own_sensors(types_by_topic: Mapping[str, Sequence[str]], namespace: str) -> dict[str, str]:
-    """The type of each sensor topic in the namespace, leaving out robots that are nested in it."""
-
-    def is_own(topic: str) -> bool:
-        for folder in PurePosixPath(topic).parents:
-            if str(folder) == namespace:
-                return True
-            if any(str(folder / name) in types_by_topic for name in ROBOT_TOPICS):
-                break
-        return False
-
-    return {
-        topic: kind for topic, kinds in types_by_topic.items() for kind in kinds if kind in DECODERS and is_own(topic)
-    }
 
 
 @dataclass
 class Source:
-    topic: str
-    type_name: str
+    topic: Topic  # with the name that it was asked for by, before remapping
+    wiring: Wiring
     subscription: Subscription = None
     received: int = 0
     dropped: int = 0  # here, as a newer one was waiting
@@ -55,72 +41,122 @@ class SensorTopics:
         self,
         wiring: Wiring,
         settings: MclSettings,
-        deliver: Callable[[Source, Iterable[Message]], None],
+        deliver: Callable[[str, str, Iterable[Message]], None],
         note: Callable[[Finding], None],
     ) -> None:
-        self._wiring, self._deliver, self._note = wiring, deliver, note
-        self._named = settings.named_topics
+        """`deliver` is given the topic, its type and the messages."""
+        self._wiring, self._settings, self._deliver, self._note = wiring, settings, deliver, note
         self._reliable = {wiring.resolve(topic) for topic in settings.reliable_topics}
         self._started = time.monotonic()
+        self._seen: dict[str, Topic] = {}  # as their first messages showed them to be
         self.sources: dict[str, Source] = {}
-        self.discover()
+        wiring.callback(self._keep_only, {})
 
-    def discover(self) -> None:
-        node = self._wiring.node
-        graph = dict(node.get_topic_names_and_types())
-        if not self._named:
-            for topic, type_name in own_sensors(graph, node.get_namespace()).items():
-                self._listen(topic, type_name)
-        for name in self._named:
-            types = graph.get(self._wiring.resolve(name), [])
-            self._listen(name, next((each for each in types if each in DECODERS), SCAN_TYPE))
-        if time.monotonic() > self._started + PATIENCE:
-            self._explain_silence(topic for topic, types in graph.items() if DECODERS.keys() & types)
+    def discover(self, graph: Graph, site: Map | None) -> None:
+        """While there is no map, only lasers are found by type: the other sensors' messages cost too much."""
+        sensors, stand_ins = (site.sensors, site.stand_ins) if site else ((LaserFrame.sensor,), ())
+        is_late = time.monotonic() > self._started + PATIENCE
+        if named := self._settings.topics_for(sensors):
+            wanted = [self._named(name, graph) for name in named]
+        else:
+            found = [self._seen.get(topic.name, topic) for topic in graph.own_sensors()]
+            wanted = self._chosen(found, sensors, graph)
+            if is_late and not any(self._exists(topic, graph) for topic in wanted):
+                wanted += self._chosen(found, stand_ins, graph)
+        self._keep_only(by_name := {self._wiring.resolve(topic.name): topic for topic in wanted})
+        for name, topic in by_name.items():
+            self._listen(name, topic, graph)
+        if is_late:
+            self._explain_silence(graph, sensors, named=bool(named))
 
-    def _listen(self, name: str, type_name: str) -> None:
-        topic = self._wiring.resolve(name)
-        if topic in self.sources:
-            return
-        source = self.sources[topic] = Source(topic, type_name)
-        source.subscription = self._wiring.subscribe(
-            resolve_name(type_name.replace("/", ".")),
-            name,
-            partial(self._on_message, source),
-            RELIABLE if topic in self._reliable else SENSOR,
+    def _named(self, name: str, graph: Graph) -> Topic:
+        resolved = self._wiring.resolve(name)
+        known = self.sources[resolved].topic.type_name if resolved in self.sources else SCAN_TYPE
+        type_name = graph.published_as(resolved) or known
+        return Topic(name, type_name, sensor_of(resolved, type_name))
+
+    def _chosen(self, found: list[Topic], sensors: tuple[str, ...], graph: Graph) -> list[Topic]:
+        served = [topic for topic in found if topic.sensor in sensors]
+        there = [topic for topic in served if topic.type_name == SCAN_TYPE or self._exists(topic, graph)]
+        chosen = choose(there, sensors, graph.namespace)
+        # An image with no camera_info beside it may still have one in its frame, which only its messages can show.
+        has_calibrated = {topic.sensor for topic in chosen if topic.calibrated}
+        left_out = [topic for topic in chosen if not topic.calibrated and topic.sensor in has_calibrated]
+        for topic in left_out if time.monotonic() > self._started + PATIENCE else ():
+            self._note(findings.left_uncalibrated(topic.name, names.info_topic(topic.name)))
+        return [topic for topic in chosen if topic not in left_out]
+
+    def _exists(self, topic: Topic, graph: Graph) -> bool:
+        """A sensor whose driver restarts is still the robot's sensor."""
+        source = self.sources.get(topic.name)
+        return bool(source and source.received) or graph.is_published(topic.name)
+
+    def _keep_only(self, wanted: dict[str, Topic]) -> None:
+        for name in self.sources.keys() - wanted.keys():
+            self.sources.pop(name).wiring.close()
+
+    def _listen(self, name: str, topic: Topic, graph: Graph) -> None:
+        source = self.sources.get(name)
+        if source and source.topic.type_name == topic.type_name:
+            if topic.type_name == SCAN_TYPE or not graph.is_published(name):
+                return
+            if source.subscription.qos_profile.reliability == self._qos(name, topic, graph).reliability:
+                return
+        if source:
+            source.wiring.close()
+        source = self.sources[name] = Source(topic, Wiring(self._wiring.node))
+        source.subscription = source.wiring.subscribe(
+            message_class(topic.type_name),
+            topic.name,
+            partial(self._on_message, name, source),
+            self._qos(name, topic, graph),
             event_callbacks=SubscriptionEventCallbacks(
-                message_lost=partial(self._on_loss, source), use_default_callbacks=False
+                message_lost=partial(self._on_loss, name, source), use_default_callbacks=False
             ),
         )
-        self._wiring.log.info(f"Listening to {topic}.")
+        self._wiring.log.info(f"Listening to {name}.")
 
-    def _on_message(self, source: Source, message: Message) -> None:
+    def _qos(self, name: str, topic: Topic, graph: Graph) -> QoSProfile:
+        """A cloud or an image travels in many pieces, and best effort loses the whole with any one of them."""
+        if name in self._reliable:
+            return RELIABLE
+        return SENSOR if topic.type_name == SCAN_TYPE else graph.offered(name, SENSOR.depth)
+
+    def _on_message(self, name: str, source: Source, message: Message) -> None:
+        if not source.received and source.topic.type_name != SCAN_TYPE:
+            world = self._settings.global_frame_id, self._settings.odom_frame_id
+            sensor, frame_id = sensor_of(name, source.topic.type_name, message), frame_name(message.header.frame_id)
+            source.topic = self._seen[name] = replace(source.topic, sensor=sensor, in_world=frame_id in world)
         backlog = [message, *queued(source.subscription)]
         newest = {frame_name(each.header.frame_id): each for each in backlog}
         source.received += len(backlog)
         source.dropped += len(backlog) - len(newest)
         source.heard_at = time.monotonic()
-        self._deliver(source, newest.values())
+        self._deliver(name, source.topic.type_name, newest.values())
 
-    def _on_loss(self, source: Source, event: Message) -> None:
+    def _on_loss(self, name: str, source: Source, event: Message) -> None:
         source.lost = event.total_count
         if source.lost > max(10, source.received / 10):
-            cause = f"More than a tenth of the messages on {source.topic} are lost on the way."
+            cause = f"More than a tenth of the messages on {name} are lost on the way."
             fix = "Add the topic to reliable_topics, or check the network."
-            self._note(Finding(f"loss:{source.topic}", cause, fix, blocking=False))
+            if source.topic.type_name != SCAN_TYPE:
+                fix = "Have the driver publish reliably, or see 'Large messages' in docs/robot.md."
+            self._note(Finding(f"loss:{name}", cause, fix, blocking=False))
 
-    def _explain_silence(self, sensors_anywhere: Iterable[str]) -> None:
+    def _explain_silence(self, graph: Graph, sensors: tuple[str, ...], *, named: bool) -> None:
         node = self._wiring.node
         unheard = [topic for topic, source in self.sources.items() if not source.received]
         if self.sources and not unheard:
             return
-        others = ", ".join(topic for topic in sensors_anywhere if topic not in self.sources)
+        others = ", ".join(topic for topic in graph.sensors_anywhere() if topic not in self.sources)
         fix = f"Start the sensor's driver, or set scan_topic (published: {others})." if others else "Start its driver."
         if not self.sources:
-            self._note(Finding("silent:", f"No sensor is published in the namespace {node.get_namespace()}.", fix))
+            cause = f"No sensor is published in the namespace {graph.namespace} that is a {' or '.join(sensors)}."
+            self._note(Finding("silent:", cause, fix))
         for topic in unheard:
             offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(topic)}
             if topic in self._reliable and offered == {ReliabilityPolicy.BEST_EFFORT}:
                 cause = f"{topic} is published best effort, which a reliable subscriber cannot receive."
                 self._note(Finding(f"qos:{topic}", cause, "Take it out of reliable_topics."))
-            elif self._named or len(unheard) == len(self.sources):
+            elif named or len(unheard) == len(self.sources):
                 self._note(Finding(f"silent:{topic}", f"No sensor message has arrived on {topic}.", fix))

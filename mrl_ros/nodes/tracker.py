@@ -1,5 +1,6 @@
 """The `mcl` node: tracks each frame, asks for searches, and takes their results in."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,10 +21,11 @@ from mrl_ros.nodes.announcer import MapListener
 from mrl_ros.nodes.given_pose import GivenPose, Resends, assumed_pose, given_pose
 from mrl_ros.nodes.health import Health
 from mrl_ros.nodes.inputs import Inputs
-from mrl_ros.nodes.outputs import Outputs
+from mrl_ros.nodes.layers import Layers
+from mrl_ros.nodes.outputs import Outputs, outputs_for
 from mrl_ros.nodes.pacing import Arrivals, Every
 from mrl_ros.nodes.parameters import Parameters
-from mrl_ros.nodes.qos import LATCHED, RELIABLE
+from mrl_ros.nodes.qos import HANDED_OVER, LATCHED, RELIABLE
 from mrl_ros.nodes.relocalize import RelocalizeService
 from mrl_ros.nodes.saved_pose import SavedPose
 from mrl_ros.nodes.views import Changes, Views
@@ -37,7 +39,13 @@ TICK = 0.1  # seconds
 class Tracker:
     """Everything here runs on the executor, so the filter needs no lock."""
 
-    def __init__(self, wiring: Wiring, parameters: Parameters[Any], start: GivenPose | None = None) -> None:
+    def __init__(
+        self,
+        wiring: Wiring,
+        parameters: Parameters[Any],
+        start: GivenPose | None = None,
+        outputs: type[Outputs] = Outputs,
+    ) -> None:
         self.wiring = wiring
         self.settings: MclSettings = parameters.settings
         self.active = False
@@ -45,6 +53,7 @@ class Tracker:
         self.mcl: Mcl | None = None
         self.belief = Belief(0, "", "", Status.LOST, 0.0, "map_server has not announced a map", (), np.eye(4))
         self._live = False  # whether the belief is a recent frame's, in the map that is in use
+        self._resting = self.belief.reason  # why it is not, unless a problem says more
         self._has_odometry = False
         self._began = 0.0  # when work on the newest frame did
         self._asked: tuple[int, str] | None = None  # the frame whose search is awaited
@@ -53,14 +62,15 @@ class Tracker:
         self._arrivals, self._resends = Arrivals(), Resends()
         self._idling, self._showing, self._discovering = Every(0.5), Every(0.2), Every(2.0)
 
-        self._outputs = Outputs(wiring, lambda: self.inputs.robot_root())
+        self._outputs = outputs(wiring, lambda: self.inputs.robot_root())
         self._views, self._changes = Views(wiring), Changes(wiring)
+        self._layers = Layers(wiring, self.track)
         self.inputs: Inputs = Inputs(wiring, self.settings, self.track, self._outputs.fix_stamps)
         self.saved = SavedPose(wiring)
         self._health = Health(wiring, self.inputs)
         self._calls = RelocalizeService(wiring, lambda: (self.belief, self.settings.global_frame_id))
         self._observations = wiring.publisher(msg.Observation, handover.OBSERVATION_TOPIC, LATCHED)
-        wiring.subscribe(msg.Matches, handover.MATCHES_TOPIC, self._on_matches, LATCHED)
+        wiring.subscribe(msg.Matches, handover.MATCHES_TOPIC, self._on_matches, HANDED_OVER)
         wiring.subscribe(PoseWithCovarianceStamped, "initialpose", self.on_initial_pose, RELIABLE)
         MapListener(wiring, self._on_map)
         wiring.every(TICK, self._tick)
@@ -79,10 +89,10 @@ class Tracker:
             self.active = False
 
     def track(self, reading: Reading) -> None:
-        if not (self.active and self.mcl and self.site):
+        if not (self.active and self.mcl and self.site and self._layers.admits(reading)):
             return
         self._began = time.perf_counter()
-        frame, T_odom_base = reading
+        frame, T_odom_base = self.mcl.with_motion(reading.frame), reading.T_odom_base
         if given := self._given or self._default:
             self.mcl.set_pose(given.T_map_base, given.covariance, saved=given.assumed, T_odom_base=given.T_odom_base)
             self._given = self._default = None
@@ -100,7 +110,7 @@ class Tracker:
 
     def publish(self, belief: Belief, event: int) -> None:
         self.belief = belief
-        details: dict[str, bool | float] = {"ready": self.site is not None}
+        details: dict[str, bool | float] = {"ready": self.site is not None and not self._layers.preparing}
         if event != msg.Status.EVENT_IDLE:
             self._outputs.transforms(belief, self.settings, has_odometry=self._has_odometry)
             self.saved.keep(belief, self.settings)
@@ -142,6 +152,7 @@ class Tracker:
             self._calls.answer_searched()
 
     def _on_map(self, site: Map | str) -> None:
+        self._layers.use(None if isinstance(site, str) else site)
         if isinstance(site, str):
             self.site = None
             self._stand_by(site)
@@ -153,6 +164,8 @@ class Tracker:
         elif site.id != self.belief.map_id:
             self.mcl.set_map(site)
         self.site, self.belief = site, replace(self.belief, map_id=site.id)
+        self.inputs.serve(site)
+        self._prepare_layers()
         self._stand_by("no frame has arrived yet")
 
     def on_settings(self, settings: MclSettings) -> None:
@@ -164,27 +177,36 @@ class Tracker:
     def _tick(self) -> None:
         self.inputs.catch_up()
         if not self._live or self._discovering.due():
-            self.inputs.sensors.discover()
+            self.inputs.discover()
+            self._prepare_layers()
         self._calls.expire(self.mcl, at_once=not self.active)
         if not self.active:
             return
         if self._live and self.mcl:
             simulated = self.wiring.node.get_parameter("use_sim_time").value
-            if lost := self.mcl.on_silence(self._arrivals.silence(simulated=simulated)):
+            silence = self._arrivals.silence(simulated=simulated)
+            if timeout := self.settings.sensor_timeout:
+                silence = math.inf if silence > timeout else 0.0
+            if lost := self.mcl.on_silence(silence):
                 self._stand_by(lost.reason)
         elif self._idling.due():
-            problem = self.inputs.problem if self.site else None
-            self._stand_by(str(problem) if problem else self.belief.reason)
+            problem = self._layers.problem or self.inputs.problem if self.site else None
+            self._stand_by(self._resting, problem and str(problem))
         self._outputs.beat(self.belief.ok)
         self._health.report(self.belief, has_frames=self._live)
         if self._showing.due():
             self._views.show(self.belief, self.mcl, self.settings.global_frame_id)
 
-    def _stand_by(self, reason: str) -> None:
+    def _prepare_layers(self) -> None:
+        for source in self.inputs.sensors.sources.values():
+            if source.received or self.wiring.node.count_publishers(source.subscription.topic_name):
+                self._layers.prepare(source.topic.sensor)
+
+    def _stand_by(self, reason: str, problem: str | None = None) -> None:
         """No fix may outlive its frames or its map. The filter keeps what it knows."""
-        self._live = False
+        self._live, self._resting = False, reason
         self._arrivals.interrupt()
-        self.belief = self.belief.withdrawn(reason)
+        self.belief = self.belief.withdrawn(problem or reason)
         if self.site is None:
             self.belief = replace(self.belief, hypotheses=())
         if self.active:
@@ -196,4 +218,4 @@ class MclNode(Node):
         super().__init__("mcl")
 
     def start(self, wiring: Wiring, given: Mapping[str, object]) -> None:
-        Tracker(wiring, Parameters(self, MclSettings, given)).activate()
+        Tracker(wiring, Parameters(self, MclSettings, given), outputs=outputs_for(self, given)).activate()

@@ -1,9 +1,8 @@
 """Listens to a running robot for `mrl doctor`, and checks what a bag cannot show: QoS and who publishes what."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
-from pkgutil import resolve_name
 
 from mrl_ros_msgs import msg
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -12,11 +11,12 @@ from rosgraph_msgs.msg import Clock
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static, stamp_ns
 from mrl_ros.messages.checkup import Checkup
 from mrl_ros.messages.findings import Finding
-from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.sensors import SCAN_TYPE, SENSOR_TYPES, sensor_of
+from mrl_ros.messages.topics import Topic, choose
 from mrl_ros.nodes.clients.client import Client
+from mrl_ros.nodes.discovery import Graph, message_class
 from mrl_ros.nodes.qos import TF_STATIC
 from mrl_ros.nodes.self_check import rival_publisher
-from mrl_ros.nodes.sensor_topics import own_sensors
 from mrl_ros.settings import MclSettings
 
 ANY_PUBLISHER = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -24,11 +24,11 @@ DISCOVERY = 4.0  # seconds; a node that misses our first announcement hears the 
 MIN_FOREIGN = 3  # transforms; the first and the last of our own may be heard without their status
 
 
-def examine(checkup: Checkup, seconds: float, namespace: str = "") -> list[Finding]:
+def examine(checkup: Checkup, seconds: float, namespace: str, sensors: Collection[str]) -> list[Finding]:
     """Feeds `checkup`, and returns the findings that are not its own."""
     with Client("doctor", namespace) as client:
         client.wait(seconds=DISCOVERY)  # half a graph would hide which robot a topic belongs to
-        listener = _Listener(client, checkup)
+        listener = _Listener(client, checkup, sensors)
         listener.discover()
         client.node.create_timer(0.5, listener.discover)
         client.wait(seconds=seconds)
@@ -36,10 +36,10 @@ def examine(checkup: Checkup, seconds: float, namespace: str = "") -> list[Findi
 
 
 class _Listener:
-    def __init__(self, client: Client, checkup: Checkup) -> None:
-        self._node, self._checkup = client.node, checkup
+    def __init__(self, client: Client, checkup: Checkup, sensors: Collection[str]) -> None:
+        self._node, self._checkup, self._sensors = client.node, checkup, sensors
         self._settings = MclSettings.model_validate(checkup.settings.model_dump())
-        self._graph: dict[str, list[str]] = {}
+        self._graph = Graph(self._node)
         self._types_by_topic: dict[str, str] = {}
         self._clock_ns: int | None = None
         self._status: msg.Status | None = None
@@ -52,27 +52,29 @@ class _Listener:
 
     def discover(self) -> None:
         node, settings = self._node, self._settings
-        self._graph = {
-            topic: types for topic, types in node.get_topic_names_and_types() if node.count_publishers(topic)
-        }
-        wanted = own_sensors(self._graph, node.get_namespace())
-        if named := self._resolved(*settings.sensor_topics) or self._resolved(settings.scan_topic):
-            wanted = {topic: kind for topic in named for kind in self._graph.get(topic, []) if kind in DECODERS}
+        graph = self._graph = Graph(node)
+        published = [topic for topic in graph.own_sensors() if graph.is_published(topic.name)]
+        sensors = choose(published, self._sensors, graph.namespace)
+        if named := self._resolved(*settings.named_topics):
+            sensors = [Topic(name, kind, sensor_of(name, kind)) for name in named if (kind := graph.published_as(name))]
+        wanted = graph.aids(sensors, settings, gnss=True) | {topic.name: topic.type_name for topic in sensors}
         wanted |= dict.fromkeys(self._resolved(settings.odom_topic), ODOMETRY_TYPE)
         for name in ("tf", "tf_static"):  # a robot in a namespace may or may not have its tf there
             (own,) = self._resolved(name)
-            wanted[own if own in self._graph else f"/{name}"] = TF_TYPE
+            wanted[own if graph.is_published(own) else f"/{name}"] = TF_TYPE
         for topic, type_name in wanted.items():
-            if type_name in self._graph.get(topic, []) and topic not in self._types_by_topic:
+            if topic not in self._types_by_topic and graph.is_published(topic) and type_name in graph.types[topic]:
                 self._types_by_topic[topic] = type_name
                 callback = partial(self._on_message, topic, type_name)
                 qos = TF_STATIC if is_static(topic) else ANY_PUBLISHER
-                node.create_subscription(resolve_name(type_name.replace("/", ".")), topic, callback, qos)
+                if type_name not in (SCAN_TYPE, TF_TYPE, ODOMETRY_TYPE):  # as the nodes take them
+                    qos = graph.offered(topic, 10, latched=type_name not in SENSOR_TYPES)
+                node.create_subscription(message_class(type_name), topic, callback, qos)
 
     def topic_findings(self) -> Iterator[Finding]:
         if self._heard_sensor:
             return
-        sensors = [topic for topic, types in self._graph.items() if DECODERS.keys() & types]
+        sensors = self._graph.sensors_anywhere()
         if others := [topic for topic in sensors if topic not in self._types_by_topic]:
             cause = f"No sensor message came, but there are other topics: {', '.join(others)}."
             yield Finding("sensor", cause, "Give the robot's --namespace, or set scan_topic.")
@@ -104,7 +106,7 @@ class _Listener:
         return [self._node.resolve_topic_name(name) for name in names if name]
 
     def _on_message(self, topic: str, type_name: str, message: Message) -> None:
-        self._heard_sensor |= type_name in DECODERS
+        self._heard_sensor |= type_name in SENSOR_TYPES
         self._checkup.observe(topic, type_name, self._clock_ns or time.time_ns(), message)
         for link in message.transforms if type_name == TF_TYPE else []:
             frames = frame_name(link.header.frame_id), frame_name(link.child_frame_id)

@@ -22,7 +22,7 @@ from mrl_ros.messages.bags import Record
 from mrl_ros.messages.basics import frame_name, stamp_ns, transform_from
 from mrl_ros.messages.intake import Reading, Skipped
 from mrl_ros.messages.playback import Playback
-from mrl_ros.messages.sensors import DECODERS
+from mrl_ros.messages.sensors import SENSOR_TYPES
 from mrl_ros.nodes.clients.publisher import BagPublisher
 from mrl_ros.nodes.clients.sandbox import Sandbox, sandboxed_suite
 from mrl_ros.nodes.convert import header, pose_message
@@ -30,7 +30,6 @@ from mrl_ros.report.table import Row
 from mrl_ros.results import Status
 
 EVERY_STATUS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-MAX_HELD = 2000  # sensor messages that wait for their transforms
 START_LIMIT = 600.0  # seconds; a small computer compiles for minutes the first time
 TRACKING_LIMIT = 0.25  # seconds without an answer, after which a frame is taken to be waiting for transforms
 ANSWER_LIMIT = 120.0
@@ -47,6 +46,7 @@ def replay_live(
         for record in playback.records():
             player.queue(record)
             yield from map(player.answer, playback.take(record))
+            player.drop_settled()
         yield from map(player.answer, playback.intake.settle(final=True))
 
 
@@ -59,7 +59,10 @@ def _parameters(map_path: Path, playback: Playback) -> dict[str, object]:
         "scan_topic": "",
         "sensor_topics": topics,
         "reliable_topics": topics,
+        "sensor_timeout": 2 * START_LIMIT,  # the next frame waits for a search, however slow
         "odom_topic": "odom",
+        "imu_topic": (playback.imu_topic or "").lstrip("/"),
+        "gnss_topic": (playback.gnss_topic or "").lstrip("/"),
         "publish_odom_tf": False,
         "initialize_at_saved_pose": False,
         "save_pose_rate": 0.0,
@@ -70,7 +73,9 @@ class _LockStep:
     def __init__(self, sandbox: Sandbox, playback: Playback) -> None:
         self._sandbox, self._client = sandbox, sandbox.client
         self._tolerance = playback.intake.settings.transform_tolerance
-        self._held: deque[Record] = deque(maxlen=MAX_HELD)
+        self._intake = playback.intake
+        self._held: deque[Record] = deque()  # sensor messages that wait for their transforms, newest first
+        self._answered: set[str] = set()  # sensors, for which the map is therefore prepared
         self._newest = msg.Status()
         self._awaited: tuple[int, str] | None = None  # the stamp and the sensor of the frame that is out
         self._answers: list[msg.Status] = []
@@ -94,10 +99,15 @@ class _LockStep:
 
     def queue(self, record: Record) -> None:
         """A sensor message is kept back until its transforms have gone out, or the nodes could not answer it."""
-        if record.type_name in DECODERS:
+        if record.type_name in SENSOR_TYPES:
             self._held.appendleft(record)
         else:
             self._publisher.publish(record)
+
+    def drop_settled(self) -> None:
+        """Skipped messages and copies would fill the memory."""
+        while self._held and not self._intake.holds(self._held[-1].message):
+            self._held.pop()
 
     def answer(self, outcome: Reading | Skipped) -> tuple[Reading | Skipped, Row | None]:
         if isinstance(outcome, Skipped):
@@ -109,16 +119,21 @@ class _LockStep:
         if not self._client.wait(lambda: self._answers, TRACKING_LIMIT):
             # The bag has no more transforms for this frame: it has no odometry, or it is ending.
             self._set_tolerance(0.0)
-            self._await(lambda: self._answers, ANSWER_LIMIT)
+            self._await(lambda: self._answers, ANSWER_LIMIT if frame.sensor in self._answered else START_LIMIT)
             self._set_tolerance(self._tolerance)
         self._await(lambda: not self._answers[-1].searching, ANSWER_LIMIT)
+        self._answered.add(frame.sensor)
         status = self._answers[-1]
         T_map_base = transform_from(status.pose.pose) if status.has_pose else None
         return outcome, Row(frame.stamp_ns, Status(status.status), T_map_base, status.confidence, status.milliseconds)
 
     def _release(self, frame: Frame) -> Record:
         self._awaited = frame.stamp_ns, frame.frame_id
-        index = next(index for index, record in enumerate(self._held) if _identity(record) == self._awaited)
+        source = self._intake.topics[frame], frame.stamp_ns
+        found = [index for index, record in enumerate(self._held) if _identity(record) == source]
+        index = next(
+            (at for at in found if frame_name(self._held[at].message.header.frame_id) == frame.frame_id), found[0]
+        )
         record = self._held[index]
         del self._held[index]
         return record
@@ -134,14 +149,15 @@ class _LockStep:
         self._await(self._set_parameters.call_async(SetParameters.Request(parameters=[parameter])).done, ANSWER_LIMIT)
 
     def _await(self, done: Callable[[], object], seconds: float) -> None:
-        in_time = self._client.wait(lambda: done() or self._sandbox.process.poll() is not None, seconds)
-        self._sandbox.check_running()
-        if not in_time:
-            raise InputError(
-                f"The nodes gave no answer for {seconds:g} s (last heard: {self._newest.reason or 'nothing'}). "
-                "Check that DDS works on this machine's loopback interface, or leave out --live."
-            )
+        for _ in range(round(seconds)):
+            if self._client.wait(done, 1.0):
+                return
+            self._sandbox.check_running()
+        raise InputError(
+            f"The nodes gave no answer for {seconds:g} s (last heard: {self._newest.reason or 'nothing'}). "
+            "Check that DDS works on this machine's loopback interface, or leave out --live."
+        )
 
 
-def _identity(record: Record) -> tuple[int, str]:
-    return stamp_ns(record.message.header.stamp), frame_name(record.message.header.frame_id)
+def _identity(record: Record) -> tuple[str, int]:
+    return record.topic, stamp_ns(record.message.header.stamp)

@@ -10,13 +10,15 @@ from rclpy.parameter import parameter_value_to_python
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND
+from mrl_ros.maps.prepared import open_map
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.basics import is_static
 from mrl_ros.messages.playback import Playback
 from mrl_ros.nodes.clients.client import Client
 from mrl_ros.nodes.clients.publisher import BagPublisher
 from mrl_ros.nodes.qos import LATCHED
-from mrl_ros.settings import Settings
+from mrl_ros.nodes.sensor_topics import PATIENCE
+from mrl_ros.settings import MclSettings, Settings
 
 DISCOVERY = 5.0  # seconds to wait for subscribers; the nodes may have been told to leave a topic alone
 CLOCK_STEP_NS = SECOND // 50
@@ -25,25 +27,32 @@ LONGEST_PAUSE_NS = 5 * SECOND
 
 def play(client: Client, bag: Bag, rate: float, *, loop: bool) -> None:
     Playback(bag, Settings())  # refuses a bag without sensors now, not after the wait for the nodes
-    playback = Playback(bag, _settings_when_ready(client))
+    statuses: list[msg.Status] = []
+    subscription = client.node.create_subscription(msg.Status, "mrl/status", statuses.append, LATCHED)
+    client.wait(lambda: statuses and statuses[-1].ready)
+    site, settings = open_map(statuses[-1].map_id), _settings(client)
+    sensors = site.sensors + (site.stand_ins if settings.named_topics else ())
+    playback = Playback(bag, settings, sensors=sensors, stand_ins=site.stand_ins)
     publisher = BagPublisher(client.node, playback)
-    client.wait(publisher.is_heard, DISCOVERY)
+    client.wait(publisher.is_heard, DISCOVERY + (0 if playback.sensors & {*sensors} else PATIENCE))
+    if {*site.sensors} != playback.sensors or len(site.sensors) > 1:
+        client.wait(seconds=1.0)  # for the status to say that the map is being prepared for these sensors
+        client.wait(lambda: statuses[-1].ready)
+    client.node.destroy_subscription(subscription)
     while True:
         _play_once(playback, publisher, rate)
         if not loop:
             return
 
 
-def _settings_when_ready(client: Client) -> Settings:
-    statuses: list[msg.Status] = []
-    subscription = client.node.create_subscription(msg.Status, "mrl/status", statuses.append, LATCHED)
+def _settings(client: Client) -> MclSettings:
     service = client.node.create_client(GetParameters, "mcl/get_parameters")
-    client.wait(lambda: statuses and statuses[-1].ready and service.service_is_ready())
-    client.node.destroy_subscription(subscription)
-    names = ["odom_frame_id", "base_frame_id"]
+    client.wait(service.service_is_ready)
+    names = ["odom_frame_id", "base_frame_id", "scan_topic", "sensor_topics", "imu_topic", "gnss_topic"]
     while (response := client.call(service, GetParameters.Request(names=names), DISCOVERY)) is None:
         pass
-    return Settings.from_parameters(dict(zip(names, map(parameter_value_to_python, response.values), strict=True)))
+    values = map(parameter_value_to_python, response.values)
+    return MclSettings.from_parameters(dict(zip(names, values, strict=True)))
 
 
 def _play_once(playback: Playback, publisher: BagPublisher, rate: float) -> None:

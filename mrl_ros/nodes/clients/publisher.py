@@ -1,7 +1,6 @@
 """Publishes a bag's records as the robot once did."""
 
 from dataclasses import replace
-from pkgutil import resolve_name
 
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
@@ -9,11 +8,20 @@ from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.messages.bags import Record
-from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name, is_static
+from mrl_ros.messages.basics import (
+    GNSS_TYPE,
+    IMU_TYPE,
+    INFO_TYPE,
+    ODOMETRY_TYPE,
+    TF_TYPE,
+    Message,
+    frame_name,
+    is_static,
+)
 from mrl_ros.messages.playback import Playback
-from mrl_ros.messages.sensors import DECODERS
 from mrl_ros.nodes.convert import time_message
-from mrl_ros.nodes.qos import LATCHED, RELIABLE, TF
+from mrl_ros.nodes.discovery import message_class
+from mrl_ros.nodes.qos import LATCHED, RELIABLE, TF, TF_STATIC
 from mrl_ros.sim.recording import STORE
 
 
@@ -28,15 +36,19 @@ class BagPublisher:
         self._tf = node.create_publisher(TFMessage, "/tf", TF)
         self._tf_static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._odometry = node.create_publisher(Odometry, "odom", TF)
+        streams = [(topic.name, topic.type_name, RELIABLE) for topic in playback.topics]
+        streams += [(topic, INFO_TYPE, RELIABLE) for topic in playback.info_topics]
+        # A fix is kept for a late subscriber, as there may never be one to wait for.
+        streams += [(playback.imu_topic or "", IMU_TYPE, TF), (playback.gnss_topic or "", GNSS_TYPE, TF_STATIC)]
         self._sensors = {
-            topic: node.create_publisher(resolve_name(type_name.replace("/", ".")), topic.lstrip("/"), RELIABLE)
-            for type_name in DECODERS
-            for topic in playback.bag.topics(type_name)
-            if topic in playback.sensor_topics
+            topic: node.create_publisher(message_class(type_name), topic.lstrip("/"), qos)
+            for topic, type_name, qos in streams
+            if topic
         }
+        self._awaited = [publisher for topic, publisher in self._sensors.items() if topic != playback.gnss_topic]
 
     def is_heard(self) -> bool:
-        publishers = [self._tf, self._tf_static, self._odometry, *self._sensors.values()]
+        publishers = [self._tf, self._tf_static, self._odometry, *self._awaited]
         return all(publisher.get_subscription_count() for publisher in publishers)
 
     def set_clock(self, time_ns: int) -> None:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -37,9 +38,13 @@ class Sandbox:
     log: Path
 
     def check_running(self) -> None:
-        if self.process.poll() is not None:
-            last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+        """Nodes that log an error go on, but the answer that is waited for will not come."""
+        has_ended, log = self.process.poll() is not None, self.log.read_text(errors="replace").strip()
+        last_words = log.rpartition("\n")[2].removeprefix("Error: ")
+        if has_ended:
             raise InputError(f"The nodes ended with code {self.process.returncode}. {last_words}")
+        if error := re.search(r"^\[ERROR\] .*?\]: (?:Traceback.*\n(?: .*\n)*)?(.*)", log, re.MULTILINE):
+            raise InputError(error[1])
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """The drop-in's parameters, and what becomes of the rest of AMCL's."""
 
+from collections.abc import Collection
+
 from pydantic import Field
 
+from mrl_ros.frames import LaserFrame
 from mrl_ros.settings import FrameName, MclSettings, SettingsModel
 
 
@@ -21,6 +24,11 @@ class AmclSettings(MclSettings):
     update_min_d: float = Field(0.25, description="Metres between `amcl_pose` messages. Every scan is tracked anyway.")
     update_min_a: float = Field(0.2, description="Radians between `amcl_pose` messages.")
     always_reset_initial_pose: bool = Field(False, description="Never start from the last pose, or a saved one.")
+
+    def topics_for(self, sensors: Collection[str]) -> tuple[str, ...]:
+        """Every stock parameter file names `scan`, which must not keep a map from the sensors it was made for."""
+        is_stock = self.scan_topic == "scan" and not self.sensor_topics
+        return () if is_stock and {*sensors} != {LaserFrame.sensor} else self.named_topics
 
 
 # Accepted and without effect, by the reason why.
