@@ -63,3 +63,10 @@
     save_pose_rate: 0.5
     # Where the pose is saved. Empty: in the cache folder, under the ROS domain and namespace.
     saved_pose_filepath: ""
+
+/**/pose_graph:
+  ros__parameters:
+    # How a fix that disagrees is weighed: gnc, huber, cauchy, geman_mcclure or dcs.
+    robust_kernel: "gnc"
+    # The time constant, in seconds, with which small corrections reach tf. 0: at once.
+    smoothing_time: 0.15

@@ -13,13 +13,14 @@ def start(context: LaunchContext) -> list[Action]:
     launcher = Launcher(context, use_sim_time="true", use_respawn="false")
     bag, rate = launcher.arguments["bag"], launcher.arguments["rate"]
     player_arguments = ["--bag", bag, "--rate", rate, "--loop", str(launcher.flag("loop"))]
-    at_end = None if launcher.flag("rviz") else Shutdown(reason="the bag has ended")
+    rviz = launcher.rviz()
+    at_end = None if rviz else Shutdown(reason="the bag has ended")
     return [
         # The recorded tf and scans must not reach a robot on the same network.
         SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
         *launcher.suite(FORGETFUL, on_exit=Shutdown(reason="a node has ended")),
         launcher.node("mrl_ros", "bag_player", [], arguments=player_arguments, on_exit=at_end),
-        *launcher.rviz(),
+        *rviz,
     ]
 
 
@@ -27,7 +28,7 @@ def generate_launch_description() -> LaunchDescription:
     return describe(
         start,
         *("params_file", "use_composition", "log_level", "rviz"),
-        map=(None, "The map's YAML file."),
+        map=(None, "The map's file or folder."),
         bag=(None, "A ROS 2 or ROS 1 bag."),
         rate=("1.0", "A multiple of real time."),
         loop=("false", "Start again at the end."),

@@ -14,20 +14,21 @@ from mrl_ros.files import expanded
 from mrl_ros.nodes.parameter_file import read_blocks, values_for
 from mrl_ros.share import shared_file
 
-SEPARATE_NODES = ("map_server", "place_recognition", "matcher", "mcl")
+SEPARATE_NODES = ("map_server", "place_recognition", "matcher", "mcl", "pose_graph")
+RVIZ_VIEWS = ("lidar", "camera", "team")
 TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 # The default and the description of each argument that more than one launch file takes.
 ARGUMENTS = {
-    "map": ("", "The map's YAML file. Empty: the one in params_file, else the map topic."),
+    "map": ("", "The map's file or folder. Empty: the one in params_file, else the map topic."),
     "params_file": ("", "A ROS parameter file."),
     "namespace": ("", "The namespace of the nodes and their topics."),
     "namespaced_tf": ("true", "Use tf and tf_static inside the namespace, as Nav2 does."),
     "use_sim_time": ("", "Take the time from /clock. Empty: as in params_file, else false."),
-    "use_composition": ("true", "Run the four nodes in one process."),
+    "use_composition": ("true", "Run the nodes in one process."),
     "use_respawn": ("false", "Start a process again when it ends."),
     "log_level": ("info", "debug, info, warn or error."),
-    "rviz": ("false", "Open RViz."),
+    "rviz": ("false", "Open RViz: true, or the view for lidar, camera or team."),
 }
 
 
@@ -62,7 +63,7 @@ class Launcher:
 
     def suite(self, parameters: Mapping[str, object] = {}, **options: Any) -> list[Node]:
         executables = ["suite"] if self.flag("use_composition") else SEPARATE_NODES
-        return [self.localizer(executable, parameters, **options) for executable in executables]
+        return [self.localizer(each, {**parameters, "use_pose_graph": True}, **options) for each in executables]
 
     def localizer(self, executable: str, parameters: Mapping[str, object], **options: Any) -> Node:
         """It is given no name, which would rename every node in the process."""
@@ -81,10 +82,13 @@ class Launcher:
             **options,
         )
 
-    def rviz(self) -> list[Node]:
-        if not self.flag("rviz"):
-            return []
-        return [self.node("rviz2", "rviz2", [], arguments=["-d", str(shared_file("rviz/localization.rviz"))])]
+    def rviz(self, usual: str = "localization") -> list[Node]:
+        view = self.arguments["rviz"].lower()
+        if view not in RVIZ_VIEWS:
+            if not self.flag("rviz"):
+                return []
+            view = usual
+        return [self.node("rviz2", "rviz2", [], arguments=["-d", str(shared_file(f"rviz/{view}.rviz"))])]
 
     def node(self, package: str, executable: str, parameters: list[Any], **options: Any) -> Node:
         clock = {"use_sim_time": self.flag("use_sim_time")} if self.arguments["use_sim_time"] else {}
@@ -104,7 +108,7 @@ class Launcher:
         files = [read_blocks(params_file)]
         return {
             name: parse_substitution(value)
-            for node in ("map_server", "mcl")
+            for node in ("map_server", "pose_graph", "mcl")
             for name, value in values_for(f"{self._namespace}/{node}", files).items()
             if isinstance(value, str) and "$(" in value
         }

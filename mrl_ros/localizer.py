@@ -4,6 +4,8 @@ import numpy as np
 
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import Transform
+from mrl_ros.graph.backend import Backend
+from mrl_ros.graph.settings import GraphSettings
 from mrl_ros.maps.prepared import Map
 from mrl_ros.matcher import Matcher
 from mrl_ros.mcl.filter import Mcl
@@ -17,19 +19,24 @@ class Localizer:
         self._site, self._settings = site, settings or Settings()
         self._place_recognition, self._matcher = PlaceRecognition(site), Matcher(site)
         self.mcl = Mcl(site, self._settings)
+        self.backend = Backend(settings if isinstance(settings, GraphSettings) else GraphSettings())
 
     def locate(self, frame: Frame) -> Belief:
         """From this frame alone."""
         fresh = Mcl(self._site, self._settings)
         fresh.relocalize(None)
-        return self._run(fresh, frame, np.eye(4))
+        belief = fresh.update(frame, np.eye(4))
+        return self._searched(fresh, frame, belief) or belief
 
     def track(self, frame: Frame, T_odom_base: Transform | None) -> Belief:
         """The next frame of a drive. Without odometry, the motion is taken from the frames."""
-        return self._run(self.mcl, frame, T_odom_base)
+        frame = self.mcl.with_motion(frame)
+        belief = self.mcl.update(frame, T_odom_base)
+        refined = self.backend.process(belief)
+        searched = self._searched(self.mcl, frame, belief)
+        return self.backend.process(searched) if searched else refined
 
-    def _run(self, mcl: Mcl, frame: Frame, T_odom_base: Transform | None) -> Belief:
-        belief = mcl.update(frame, T_odom_base)
+    def _searched(self, mcl: Mcl, frame: Frame, belief: Belief) -> Belief | None:
         candidates = self._place_recognition.process(frame, belief)
         matches = candidates and self._matcher.process(frame, candidates)
-        return (matches and mcl.add_matches(matches)) or belief
+        return matches and mcl.add_matches(matches)

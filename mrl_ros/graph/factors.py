@@ -1,34 +1,50 @@
 """Our arrays as GTSAM's poses, noise models and factors, in SE(2) or SE(3)."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import gtsam
 import numpy as np
 
-from mrl_ros.geometry import Array, Transform, stack_from_planar, to_planar
+from mrl_ros.geometry import Array, Transform, from_planar, stack_from_planar
 from mrl_ros.graph.kernels import Kernel
 
-ANCHOR_SIGMA = 1e-3
+Pose: TypeAlias = Any  # GTSAM's Pose2 or Pose3
 
 
 class Planar:
     order = np.array([0, 1, 5])  # where GTSAM's axes stand in ROS order
-    between, prior = gtsam.BetweenFactorPose2, gtsam.PriorFactorPose2
+    shift = slice(0, 2)
+    between, prior, located = gtsam.BetweenFactorPose2, gtsam.PriorFactorPose2, gtsam.PoseTranslationPrior2D
+    estimate = staticmethod(gtsam.IncrementalFixedLagSmoother.calculateEstimatePose2)
 
-    def poses(self, stack: Transform) -> list[Any]:
-        return [gtsam.Pose2(*row) for row in to_planar(stack).tolist()]
+    def pose(self, T: Transform) -> Pose:
+        return gtsam.Pose2(T.item(3), T.item(7), math.atan2(T.item(4), T.item(0)))
+
+    def transform(self, pose: Pose) -> Transform:
+        return from_planar(pose.x(), pose.y(), pose.theta())
 
     def stack(self, values: gtsam.Values) -> Transform:
         return stack_from_planar(gtsam.utilities.extractPose2(values))
 
+    def axes(self, T: Transform) -> Array:
+        """Turns changes along the parent's axes, in ROS order, into GTSAM's along the pose's own."""
+        axes = np.zeros((3, 6))
+        axes[:2, :2], axes[2, 5] = T[:2, :2].T, 1.0
+        return axes
+
 
 class Spatial:
     order = np.array([3, 4, 5, 0, 1, 2])
-    between, prior = gtsam.BetweenFactorPose3, gtsam.PriorFactorPose3
+    shift = slice(3, 6)
+    between, prior, located = gtsam.BetweenFactorPose3, gtsam.PriorFactorPose3, gtsam.PoseTranslationPrior3D
+    estimate = staticmethod(gtsam.IncrementalFixedLagSmoother.calculateEstimatePose3)
 
-    def poses(self, stack: Transform) -> list[Any]:
-        return [gtsam.Pose3(T) for T in stack]
+    def pose(self, T: Transform) -> Pose:
+        return gtsam.Pose3(T)
+
+    def transform(self, pose: Pose) -> Transform:
+        return np.ascontiguousarray(pose.matrix())
 
     def stack(self, values: gtsam.Values) -> Transform:
         rows = gtsam.utilities.extractPose3(values)
@@ -36,9 +52,10 @@ class Spatial:
         stack[:, :3, :3], stack[:, :3, 3] = rows[:, :9].reshape(-1, 3, 3), rows[:, 9:]
         return stack
 
-
-def gaussian(information: Array) -> Any:
-    return gtsam.noiseModel.Gaussian.Information(information, False)
+    def axes(self, T: Transform) -> Array:
+        axes = np.zeros((6, 6))
+        axes[:3, 3:] = axes[3:, :3] = T[:3, :3].T
+        return axes
 
 
 def estimator(kernel: Kernel, gate: float) -> Any:

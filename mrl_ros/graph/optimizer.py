@@ -6,11 +6,12 @@ import gtsam
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.graph.factors import ANCHOR_SIGMA, Planar, Spatial, estimator, gaussian
+from mrl_ros.graph.factors import Planar, Spatial, estimator
 from mrl_ros.graph.kernels import Kernel
 from mrl_ros.graph.model import PoseGraph
 from mrl_ros.graph.prediction import chi_squares
 
+ANCHOR_SIGMA = 1e-3
 ROUGHLY, EXACTLY = 0.1, 1e-5  # the share by which a step must lower the cost for another to follow
 GRADUATION = 2.0  # how fast GNC sharpens its kernel
 MOST_GRADUATIONS = 12
@@ -58,7 +59,7 @@ class Optimizer:
 
     def _minimized(self, poses: Transform, edges: Array, noises: dict[int, Any], tolerance: float) -> Transform:
         """`noises` replace those of some edges."""
-        factors, values, guesses = gtsam.NonlinearFactorGraph(), gtsam.Values(), self._group.poses(poses)
+        factors, values, guesses = gtsam.NonlinearFactorGraph(), gtsam.Values(), list(map(self._group.pose, poses))
         for node, guess in enumerate(guesses):
             values.insert(node, guess)
         held = gtsam.noiseModel.Isotropic.Sigma(self._graph.space.size, ANCHOR_SIGMA)
@@ -79,12 +80,16 @@ class Optimizer:
         new = [edge for edge in edges if edge not in self._factors]
         order = self._group.order
         informations = self._graph.information[new][:, order[:, None], order]
-        measured = self._group.poses(self._graph.T_first_second[new])
+        measured = map(self._group.pose, self._graph.T_first_second[new])
         for edge, ends, pose, information in zip(
             new, self._graph.ends[new].tolist(), measured, informations, strict=True
         ):
-            self._factors[edge] = self._group.between(*ends, pose, gaussian(information))
+            self._factors[edge] = self._group.between(*ends, pose, _gaussian(information))
         return {edge: self._factors[edge] for edge in edges}
 
     def _noise(self, edge: int, weight: float = 1.0) -> Any:
-        return gaussian(weight * self._graph.information[edge][np.ix_(self._group.order, self._group.order)])
+        return _gaussian(weight * self._graph.information[edge][np.ix_(self._group.order, self._group.order)])
+
+
+def _gaussian(information: Array) -> Any:
+    return gtsam.noiseModel.Gaussian.Information(information, False)

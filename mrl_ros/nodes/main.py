@@ -17,7 +17,10 @@ EXECUTABLES = {
     "place_recognition": ["place_recognition"],
     "matcher": ["matcher"],
     "mcl": ["mcl"],
-    "suite": ["map_server", "place_recognition", "matcher", "mcl"],
+    "pose_graph": ["pose_graph"],
+    "loop_exchange": ["loop_exchange"],
+    # They stop in reverse order, so that pose_graph still passes on the last word of mcl.
+    "suite": ["map_server", "place_recognition", "matcher", "pose_graph", "mcl"],
     "nav2_suite": ["nav2_map_server", "place_recognition", "matcher", "amcl"],
 }
 GRACE = 1.0  # seconds for the nodes to say goodbye
@@ -59,5 +62,7 @@ map_server = partial(run, "map_server")
 place_recognition = partial(run, "place_recognition")
 matcher = partial(run, "matcher")
 mcl = partial(run, "mcl")
+pose_graph = partial(run, "pose_graph")
+loop_exchange = partial(run, "loop_exchange")
 suite = partial(run, "suite")
 nav2_suite = partial(run, "nav2_suite")

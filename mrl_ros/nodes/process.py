@@ -24,6 +24,8 @@ NODES = {
     "place_recognition": "mrl_ros.nodes.search:PlaceRecognitionNode",
     "matcher": "mrl_ros.nodes.search:MatcherNode",
     "mcl": "mrl_ros.nodes.tracker:MclNode",
+    "pose_graph": "mrl_ros.nodes.pose_graph:PoseGraphNode",
+    "loop_exchange": "mrl_ros.nodes.team.node:LoopExchangeNode",
     "nav2_map_server": "mrl_ros.nodes.nav2.map_server:ManagedMapServer",
     "amcl": "mrl_ros.nodes.nav2.amcl:AmclNode",
 }
@@ -36,6 +38,8 @@ def spin(
     parser.add_argument("--params-file", action="append", default=[], nargs="?", const="")
     ours, for_ros = parser.parse_known_args(arguments)
     files = [read_blocks(path) for path in ours.params_file]
+    if "pose_graph" in names:
+        overrides = {**overrides, "use_pose_graph": True}
     _start_ros(for_ros)
     with ExitStack() as ending:
         ending.callback(rclpy.shutdown)

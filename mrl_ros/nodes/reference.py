@@ -4,10 +4,15 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from mrl_ros.graph.settings import GraphSettings
 from mrl_ros.nodes.nav2.settings import NOT_NEEDED, AmclSettings, LifecycleSettings
 from mrl_ros.settings import ClockSettings, MapServerSettings, MclSettings, SettingsModel
 
-SUITE: dict[str, list[SettingsModel]] = {"map_server": [MapServerSettings()], "mcl": [MclSettings()]}
+SUITE: dict[str, list[SettingsModel]] = {
+    "map_server": [MapServerSettings()],
+    "mcl": [MclSettings()],
+    "pose_graph": [GraphSettings()],
+}
 DROP_IN: dict[str, list[SettingsModel]] = {
     "map_server": [MapServerSettings(), LifecycleSettings()],
     "amcl": [AmclSettings(), LifecycleSettings()],
@@ -23,6 +28,10 @@ not fit is refused with its reason. `config/mrl.yaml` and `config/nav2.yaml` hol
 - `-p` beats every file, a later file beats an earlier one, and a block that names a node beats `/**`.
 - A block named without a leading slash, such as `amcl:`, holds in any namespace.
 - `mcl` and `amcl` read each other's block, so one file serves the suite, the drop-in and `mrl replay`.
+- `mcl` and `pose_graph` read each other's block too. The parameters about tf and the frames belong to `mcl`, and hold
+  for the transform that `pose_graph` publishes.
+- `mcl` leaves `map → odom` to `pose_graph` if it starts with `use_pose_graph:=true`. `suite` and the launch files see
+  to that.
 - Lists may be written as text with commas. Numbers may be quoted or whole, and paths may start with `~/`.
 - Every node takes `use_sim_time`. `place_recognition` and `matcher` take nothing else.
 """
@@ -39,6 +48,7 @@ def derived_files(root: Path) -> dict[Path, str]:
     added = [row for row in _rows([AmclSettings()]) if row not in _rows([MclSettings()])]
     sections = {
         "`mcl`": _rows(SUITE["mcl"]),
+        "`pose_graph`": _rows(SUITE["pose_graph"]),
         "`map_server`": _rows(SUITE["map_server"]),
         "The drop-in's `amcl`: as `mcl`, with these added or changed": added,
         "The drop-in's `amcl` and `map_server`": _rows([LifecycleSettings()]),
