@@ -34,6 +34,8 @@ MODELS = {
     "FULL_OPENCV": Model(6, 2, 8, "rational_polynomial"),
     "SIMPLE_RADIAL_FISHEYE": Model(8, 1, 1, "equidistant"),
     "RADIAL_FISHEYE": Model(9, 1, 2, "equidistant"),
+    "SIMPLE_FISHEYE": Model(14, 1, 0, "equidistant"),
+    "FISHEYE": Model(15, 2, 0, "equidistant"),
 }
 
 

@@ -28,7 +28,7 @@ class Backbone:
             model = _cached(digest) or _converted(folder, digest)
         self._model, self._patches = model, patches
         self.name = str(local_path(name)) if Path(name).expanduser().is_dir() else name
-        self.digest = model.digest
+        self.digest, self.path = model.digest, model.path
 
     def patches(self, image: Array) -> Array:
         """Rows x columns x channels of float32, on a grid that covers the whole image evenly."""

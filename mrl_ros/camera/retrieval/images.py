@@ -11,9 +11,10 @@ from mrl_ros.geometry import Array
 THUMBNAIL_PIXELS = 320 * 240
 
 
-def read_image(path: Path) -> Array:
-    """Red, green and blue, in the sensor's own rows and columns, which a calibration refers to."""
-    return cv2.cvtColor(_decoded(path, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION), cv2.COLOR_BGR2RGB)
+def read_image(path: Path, *, upright: bool = False) -> Array:
+    """Red, green and blue. A calibration refers to the sensor's own rows and columns, whatever EXIF says is up."""
+    mode = cv2.IMREAD_COLOR if upright else cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    return cv2.cvtColor(_decoded(path, mode), cv2.COLOR_BGR2RGB)
 
 
 def read_depth(path: Path) -> Array:

@@ -20,6 +20,10 @@ def packed(descriptor: Array) -> Array:
     return np.asarray(np.round(descriptor * (127 / max(np.abs(descriptor).max(), 1e-12))), np.int8)
 
 
+def unpacked(rows: Array) -> Array:
+    return unit(rows.astype(np.float32))
+
+
 class Index:
     def __init__(self, rows: Array, prepared: Mapping[str, Array]) -> None:
         self._rows, self._lengths = rows, prepared["place_lengths"]
@@ -33,14 +37,14 @@ class Index:
         if len(rows) <= FEW:
             return prepared
         random = np.random.default_rng(1)
-        sample = unit(rows[np.sort(random.permutation(len(rows))[:TRAINING_ROWS])].astype(np.float32))
+        sample = unpacked(rows[np.sort(random.permutation(len(rows))[:TRAINING_ROWS])])
         mean = sample.mean(axis=0)  # adds the same to every similarity of one query, so the codes leave it out
         sample -= mean
         axes = _main_axes(sample, random)
         codes = faiss.IndexPQFastScan(axes.shape[1], axes.shape[1] // 2, 4, faiss.METRIC_INNER_PRODUCT)
         codes.train(sample @ axes)
         for start in range(0, len(rows), CHUNK):
-            codes.add((unit(rows[start : start + CHUNK].astype(np.float32)) - mean) @ axes)
+            codes.add((unpacked(rows[start : start + CHUNK]) - mean) @ axes)
         return prepared | {"place_axes": axes, "place_codes": faiss.serialize_index(codes)}
 
     def search(self, descriptor: Array, count: int, among: Array | None = None) -> tuple[Array, Array]:

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-import numpy as np
-
 from mrl_ros.camera.retrieval.describers import Describer, recorded
-from mrl_ros.camera.retrieval.index import Index
-from mrl_ros.camera.retrieval.vlad import Vocabulary, aggregated, unit
+from mrl_ros.camera.retrieval.index import Index, unpacked
+from mrl_ros.camera.retrieval.vlad import Vocabulary, aggregated
 from mrl_ros.geometry import Array
 from mrl_ros.stored import StoredLayer
 
@@ -34,7 +32,7 @@ class Places:
         return aggregated(self.describer.patches(image), self.vocabulary)
 
     def descriptors(self, indices: Array) -> Array:
-        return unit(self._rows[indices].astype(np.float32))
+        return unpacked(self._rows[indices])
 
     def search(self, descriptor: Array, count: int, among: Array | None = None) -> tuple[Array, Array]:
         """The indices of at most `count` places, best first, and their cosine similarities."""

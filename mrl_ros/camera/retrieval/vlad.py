@@ -53,10 +53,18 @@ class Vocabulary:
         return unit((unit(patches) - self.mean) @ self.whitening)
 
     def descriptor(self, patches: Array) -> Array:
+        return self.normalized(self.residuals(patches))
+
+    def residuals(self, patches: Array) -> Array:
+        """For each word, the sum of its patches' differences from it."""
         features = self.whitened(patches.reshape(-1, patches.shape[-1]))
         closeness = features @ self.words.T - 0.5 * np.sum(self.words**2, axis=1)
         members = (closeness >= np.sort(closeness)[:, -NEAREST_WORDS:][:, :1]).astype(np.float32)
-        residuals = members.T @ features - members.sum(axis=0)[:, None] * self.words
+        return np.asarray(members.T @ features - members.sum(axis=0)[:, None] * self.words)
+
+    @staticmethod
+    def normalized(residuals: Array) -> Array:
+        """Every word counts alike, so a wall of bricks does not outvote the one door in it."""
         return unit(unit(residuals).ravel())
 
 
