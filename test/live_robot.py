@@ -15,16 +15,17 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import from_planar, separation
 from mrl_ros.messages.basics import stamp_ns, transform_from
+from mrl_ros.messages.sensors import SCAN_TYPE
 from mrl_ros.nodes.convert import header, pose_message
-from mrl_ros.nodes.qos import SENSOR, TF, TF_STATIC
-from mrl_ros.sim.recording import odometry_message, scan_message, serialized, tf_message
+from mrl_ros.nodes.discovery import message_class
+from mrl_ros.nodes.qos import RELIABLE, SENSOR, TF, TF_STATIC
+from mrl_ros.sim.recording import odometry_message, sensor_messages, serialized, tf_message
 from mrl_ros.sim.worlds import Drawing
 
 PATIENCE = 120  # seconds; the first start compiles the kernels
@@ -192,8 +193,10 @@ class LiveRobot(Peer):
         self._transforms = self.listen(TFMessage, tf)
         self.tf = self.node.create_publisher(TFMessage, tf, TF)
         self._odom = self.node.create_publisher(Odometry, "odom", SENSOR)
-        self.scans = [self.node.create_publisher(LaserScan, laser.topic, SENSOR) for laser in simulator.robot.lasers]
-        mounts = {laser.frame_id: laser.T_base_sensor for laser in simulator.robot.lasers}
+        self.publishers = {}
+        self.scans = [self._publisher(laser.topic, SCAN_TYPE) for laser in simulator.robot.lasers]
+        self.muted = set()  # topics
+        mounts = {sensor.frame_id: sensor.T_base_sensor for sensor in simulator.robot.sensors}
         static = self.node.create_publisher(TFMessage, f"{tf}_static", TF_STATIC)
         static.publish(serialized(tf_message(0, self.base, mounts)))
 
@@ -232,8 +235,15 @@ class LiveRobot(Peer):
             self._odom.publish(serialized(odometry_message(step.stamp_ns, self.odom, self.base, step.T_odom_base)))
 
     def send_scans(self, step):
-        for publisher, laser, frame in zip(self.scans, self.sim.robot.lasers, step.frames, strict=True):
-            publisher.publish(serialized(scan_message(laser, frame)))
+        for topic, message in sensor_messages(self.sim.robot, step):
+            if topic not in self.muted:
+                self._publisher(topic, message.__msgtype__).publish(serialized(message))
+
+    def _publisher(self, topic, type_name):
+        if topic not in self.publishers:
+            qos = SENSOR if type_name == SCAN_TYPE else RELIABLE
+            self.publishers[topic] = self.node.create_publisher(message_class(type_name), topic, qos)
+        return self.publishers[topic]
 
     def answer(self, step, *, searched=True):
         def finished():

@@ -49,16 +49,21 @@ class Layers:
             self._preparing[sensor] = reading
         return False
 
+    def fail(self, sensor: str, reason: str) -> None:
+        """Until the next map."""
+        self._ready.discard(sensor)
+        self._failures[sensor] = reason
+        self._log.error(reason)
+
     def _warm_up(self, site: Map, sensor: str) -> None:
         failure = None
         try:
             warm_up(site, [sensor])
         except (InputError, ModuleNotFoundError) as error:
             failure = str(explained(error) if isinstance(error, ModuleNotFoundError) else error)
-            self._log.error(failure)
         except Exception as error:  # the other sensors go on
-            failure = f"the map could not be prepared for the {sensor}: {error!r}"
-            self._log.error(traceback.format_exc())
+            failure = f"The map could not be prepared for the {sensor}: {error!r}"
+            self._log.warning(traceback.format_exc())
         self._worker.hand_back(partial(self._finish, site, sensor, failure))
 
     def _finish(self, site: Map, sensor: str, failure: str | None) -> None:
@@ -66,7 +71,7 @@ class Layers:
             return
         held = self._preparing.pop(sensor)
         if failure:
-            self._failures[sensor] = failure
+            self.fail(sensor, failure)
             return
         self._ready.add(sensor)
         if held:

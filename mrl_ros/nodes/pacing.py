@@ -38,11 +38,15 @@ class Arrivals:
         """A pause says nothing about how fast time runs."""
         self._recent.clear()
 
-    def silence(self, *, simulated: bool) -> float:
-        """Seconds since the last frame, at the speed at which a slow simulation has been running."""
+    def silence(self, *, simulated: bool, timeout: float = 0.0) -> float:
+        """Seconds since the last frame, at the speed at which a slow simulation has been running.
+
+        With a timeout, that alone decides: the silence is none before it, and endless after.
+        """
         speed = 1.0
         if simulated and len(self._recent) > 1:
             (first_at, first_ns), (last_at, last_ns) = self._recent[0], self._recent[-1]
             if last_ns > first_ns:
                 speed = min(max((last_ns - first_ns) / SECOND / (last_at - first_at), SLOWEST_SIMULATION), 1.0)
-        return (time.monotonic() - self.last) * speed
+        seconds = (time.monotonic() - self.last) * speed
+        return (math.inf if seconds > timeout else 0.0) if timeout else seconds

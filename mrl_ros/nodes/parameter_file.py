@@ -12,7 +12,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, read_yaml
 
 Blocks: TypeAlias = dict[str, dict[str, Any]]  # values as text, by dotted name, by the pattern of their node's name
-STAND_INS = {"mcl": "amcl", "amcl": "mcl"}  # each also reads the other's block
+STAND_INS = {"mcl": ("pose_graph", "amcl"), "amcl": ("mcl",), "pose_graph": ("mcl",)}  # whose blocks it also reads
 
 
 def read_blocks(path: str | Path) -> Blocks:
@@ -32,9 +32,9 @@ def values_for(node: str, files: Sequence[Blocks]) -> dict[str, Any]:
     namespace, _, name = node.rpartition("/")
     values: dict[str, Any] = {}
     for blocks in files:
-        for own_name in ("*", STAND_INS.get(name), name):
+        for own_name in ("*", *STAND_INS.get(name, ()), name):
             for pattern, block in blocks.items():
-                if own_name and pattern.endswith(own_name) and _matches(pattern, f"{namespace}/{own_name}"):
+                if pattern.endswith(own_name) and _matches(pattern, f"{namespace}/{own_name}"):
                     values |= block
     return values
 

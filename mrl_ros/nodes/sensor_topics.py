@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rclpy.event_handler import SubscriptionEventCallbacks
@@ -34,6 +34,7 @@ class Source:
     dropped: int = 0  # here, as a newer one was waiting
     lost: int = 0  # on the way
     heard_at: float = -math.inf
+    since: float = field(default_factory=time.monotonic)
 
 
 class SensorTopics:
@@ -48,7 +49,8 @@ class SensorTopics:
         self._wiring, self._settings, self._deliver, self._note = wiring, settings, deliver, note
         self._reliable = {wiring.resolve(topic) for topic in settings.reliable_topics}
         self._started = time.monotonic()
-        self._seen: dict[str, Topic] = {}  # as their first messages showed them to be
+        self._named = False
+        self._seen: dict[str, tuple[str, bool]] = {}  # what messages have shown: the sensor, and if it is in the world
         self.sources: dict[str, Source] = {}
         wiring.callback(self._keep_only, {})
 
@@ -56,20 +58,25 @@ class SensorTopics:
         """While there is no map, only lasers are found by type: the other sensors' messages cost too much."""
         sensors, stand_ins = (site.sensors, site.stand_ins) if site else ((LaserFrame.sensor,), ())
         is_late = time.monotonic() > self._started + PATIENCE
-        if named := self._settings.topics_for(sensors):
-            wanted = [self._named(name, graph) for name in named]
+        named = self._settings.topics_for(sensors)
+        self._named, found = bool(named), [] if named else list(map(self._as_seen, graph.own_sensors()))
+        if named:
+            wanted = [self._by_name(name, graph) for name in named]
         else:
-            found = [self._seen.get(topic.name, topic) for topic in graph.own_sensors()]
             wanted = self._chosen(found, sensors, graph)
             if is_late and not any(self._exists(topic, graph) for topic in wanted):
                 wanted += self._chosen(found, stand_ins, graph)
         self._keep_only(by_name := {self._wiring.resolve(topic.name): topic for topic in wanted})
         for name, topic in by_name.items():
             self._listen(name, topic, graph)
-        if is_late:
-            self._explain_silence(graph, sensors, named=bool(named))
+        if is_late and (site or self.sources or not found):
+            self._explain_silence(graph, f" (the map is for a {' or '.join(sensors)})" if site else "")
 
-    def _named(self, name: str, graph: Graph) -> Topic:
+    def _as_seen(self, topic: Topic) -> Topic:
+        sensor, in_world = self._seen.get(topic.name, (topic.sensor, False))
+        return replace(topic, sensor=sensor, in_world=in_world)
+
+    def _by_name(self, name: str, graph: Graph) -> Topic:
         resolved = self._wiring.resolve(name)
         known = self.sources[resolved].topic.type_name if resolved in self.sources else SCAN_TYPE
         type_name = graph.published_as(resolved) or known
@@ -97,7 +104,7 @@ class SensorTopics:
 
     def _listen(self, name: str, topic: Topic, graph: Graph) -> None:
         source = self.sources.get(name)
-        if source and source.topic.type_name == topic.type_name:
+        if source and (source.topic.type_name, source.topic.sensor) == (topic.type_name, topic.sensor):
             if topic.type_name == SCAN_TYPE or not graph.is_published(name):
                 return
             if source.subscription.qos_profile.reliability == self._qos(name, topic, graph).reliability:
@@ -123,10 +130,14 @@ class SensorTopics:
         return SENSOR if topic.type_name == SCAN_TYPE else graph.offered(name, SENSOR.depth)
 
     def _on_message(self, name: str, source: Source, message: Message) -> None:
-        if not source.received and source.topic.type_name != SCAN_TYPE:
+        if source.topic.type_name != SCAN_TYPE and not self._named:
             world = self._settings.global_frame_id, self._settings.odom_frame_id
             sensor, frame_id = sensor_of(name, source.topic.type_name, message), frame_name(message.header.frame_id)
-            source.topic = self._seen[name] = replace(source.topic, sensor=sensor, in_world=frame_id in world)
+            self._seen[name] = sensor, frame_id in world
+            if frame_id in world:
+                self._note(replace(findings.in_world(name, frame_id), blocking=False))
+            if self._seen[name] != (source.topic.sensor, False):  # its name misled; the next discovery drops it
+                return
         backlog = [message, *queued(source.subscription)]
         newest = {frame_name(each.header.frame_id): each for each in backlog}
         source.received += len(backlog)
@@ -143,7 +154,7 @@ class SensorTopics:
                 fix = "Have the driver publish reliably, or see 'Large messages' in docs/robot.md."
             self._note(Finding(f"loss:{name}", cause, fix, blocking=False))
 
-    def _explain_silence(self, graph: Graph, sensors: tuple[str, ...], *, named: bool) -> None:
+    def _explain_silence(self, graph: Graph, remark: str) -> None:
         node = self._wiring.node
         unheard = [topic for topic, source in self.sources.items() if not source.received]
         if self.sources and not unheard:
@@ -151,12 +162,12 @@ class SensorTopics:
         others = ", ".join(topic for topic in graph.sensors_anywhere() if topic not in self.sources)
         fix = f"Start the sensor's driver, or set scan_topic (published: {others})." if others else "Start its driver."
         if not self.sources:
-            cause = f"No sensor is published in the namespace {graph.namespace} that is a {' or '.join(sensors)}."
+            cause = f"No sensor is published in the namespace {graph.namespace}{remark}."
             self._note(Finding("silent:", cause, fix))
-        for topic in unheard:
+        for topic in (each for each in unheard if time.monotonic() > self.sources[each].since + PATIENCE):
             offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(topic)}
             if topic in self._reliable and offered == {ReliabilityPolicy.BEST_EFFORT}:
                 cause = f"{topic} is published best effort, which a reliable subscriber cannot receive."
                 self._note(Finding(f"qos:{topic}", cause, "Take it out of reliable_topics."))
-            elif named or len(unheard) == len(self.sources):
+            elif self._named or len(unheard) == len(self.sources):
                 self._note(Finding(f"silent:{topic}", f"No sensor message has arrived on {topic}.", fix))

@@ -1,6 +1,5 @@
 """The `mcl` node: tracks each frame, asks for searches, and takes their results in."""
 
-import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -97,7 +96,11 @@ class Tracker:
             self.mcl.set_pose(given.T_map_base, given.covariance, saved=given.assumed, T_odom_base=given.T_odom_base)
             self._given = self._default = None
         self._calls.start_search(self.mcl)
-        belief = self.mcl.update(frame, T_odom_base)
+        try:
+            belief = self.mcl.update(frame, T_odom_base)
+        except InputError as error:  # such as from a user's own model; the other sensors go on
+            self._layers.fail(frame.sensor, str(error))
+            return
         self._live, self._has_odometry = True, T_odom_base is not None
         self._arrivals.add(frame.stamp_ns)
         self._asked = (frame.stamp_ns, frame.frame_id) if belief.wants_search else None
@@ -184,9 +187,7 @@ class Tracker:
             return
         if self._live and self.mcl:
             simulated = self.wiring.node.get_parameter("use_sim_time").value
-            silence = self._arrivals.silence(simulated=simulated)
-            if timeout := self.settings.sensor_timeout:
-                silence = math.inf if silence > timeout else 0.0
+            silence = self._arrivals.silence(simulated=simulated, timeout=self.settings.sensor_timeout)
             if lost := self.mcl.on_silence(silence):
                 self._stand_by(lost.reason)
         elif self._idling.due():
