@@ -11,8 +11,10 @@ setup: .venv/installed
 	tools/make_venv.sh
 	@touch $@
 
+# The tests have no network, so the camera model is fetched first.
 test: setup
-	$(IN_VENV) pytest
+	$(IN_VENV) mrl model fetch
+	$(IN_VENV) pytest --numprocesses 2 --dist loadfile
 
 demo: setup
 	$(IN_VENV) mrl demo

@@ -9,7 +9,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.extras import explained
 
 # Each is a module of this package, which holds a command of the same name.
-COMMANDS = ("demo", "run", "relocalize", "doctor", "locate", "replay", "evaluate", "map", "graph")
+COMMANDS = ("demo", "run", "relocalize", "doctor", "locate", "replay", "evaluate", "map", "places", "graph", "model")
 
 
 class Commands(click.Group):

@@ -89,7 +89,7 @@ class MapJob:
             from mrl_ros.report.graph import write_graph_report
 
             with replacing(self.report) as page:
-                write_graph_report(page, mapping.graph, mapping.solution, self.output.name)
+                write_graph_report(page, mapping.graph, mapping.solution, self.output.name, points=mapping.points)
         if names := ", ".join(recordings[k].name for k in mapping.unjoined if not mapping.trajectories[k]):
             raise InputError(
                 f"No place of {names} was recognized in {'the map' if base.layers else 'the other bags'}, so one map "

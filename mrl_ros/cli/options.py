@@ -57,16 +57,20 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
 
 
 def load_settings(params_file: Path | None, overrides: Mapping[str, str], namespace: str = "") -> "MclSettings":
-    """What the `mcl` node would run with in that namespace."""
+    """What the `mcl` and `pose_graph` nodes would run with in that namespace."""
+    from mrl_ros.graph.settings import GraphSettings, ReplaySettings
     from mrl_ros.nodes.parameter_file import read_blocks, values_for
-    from mrl_ros.settings import MclSettings
 
-    refuse_unknown(overrides, [name for name, _, _ in MclSettings().parameters()])
-    node = str(PurePosixPath("/", namespace, "mcl"))
-    values = values_for(node, [read_blocks(params_file)]) if params_file else {}
+    refuse_unknown(overrides, [name for name, _, _ in ReplaySettings().parameters()])
+    node, graph_node = (str(PurePosixPath("/", namespace, name)) for name in ("mcl", "pose_graph"))
+    files = [read_blocks(params_file)] if params_file else []
+    of_graph = {
+        name: value for name, value in values_for(graph_node, files).items() if name in GraphSettings.model_fields
+    }
+    values = values_for(node, files) | of_graph
     if params_file and not values:
         raise InputError(f"{params_file} has no parameters for {node}. Add an `mcl` block, or give the --namespace.")
-    return MclSettings.from_parameters({**values, **overrides})
+    return ReplaySettings.from_parameters({**values, **overrides})
 
 
 def _split(assignment: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import deque
+from itertools import pairwise
 
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import Transform
@@ -28,8 +29,13 @@ class History:
 
     @property
     def silence_limit(self) -> float:
-        periods = [moment.seconds for moment in self._moments if moment.seconds > 0]
-        return max(MIN_SILENCE, SILENT_PERIODS * statistics.median(periods[-9:] or [0.0]))
+        """By the slowest sensor, which may be the only one left."""
+        limit = MIN_SILENCE
+        for frame_id in {moment.frame_id for moment in self._moments}:
+            own = [moment for moment in self._moments if moment.frame_id == frame_id]
+            periods = [seconds for before, after in pairwise(own) if (seconds := after.seconds_since(before)) > 0]
+            limit = max(limit, SILENT_PERIODS * statistics.median(periods[-9:] or [0.0]))
+        return limit
 
     def goes_back(self, frame: Frame) -> bool:
         same_sensor = (moment for moment in reversed(self._moments) if moment.frame_id == frame.frame_id)

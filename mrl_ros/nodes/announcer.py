@@ -100,7 +100,7 @@ class MapListener:
     """Calls `on_map` with each map once it can be used, and with the reason whenever there is none."""
 
     def __init__(self, wiring: Wiring, on_map: Callable[[Map | str], None]) -> None:
-        self._worker, self._on_map = Worker(wiring), on_map
+        self._worker, self._on_map, self._log = Worker(wiring), on_map, wiring.log
         self._newest: MapAnnouncement = None
         wiring.subscribe(MapAnnouncement, MAP_TOPIC, self._on_announcement, LATCHED)
 
@@ -114,7 +114,7 @@ class MapListener:
         try:
             outcome: Map | str = ready_map(announcement.id)
         except InputError as error:
-            outcome = str(error)
+            self._log.error(outcome := str(error))
         self._worker.hand_back(lambda: self._on_map(outcome) if announcement is self._newest else None)
 
 
