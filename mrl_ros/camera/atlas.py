@@ -13,6 +13,7 @@ from mrl_ros.stored import StoredLayer
 
 SAMPLES = 24  # landmarks that stand for a keyframe
 COVISIBLE, FEWEST_SHARED = 16, 5
+FEWEST_MATCHED, MATCHED_SHARE = 10, 0.1  # that put a keyframe in sight; the share is of the best one's
 CONSIDERED = 96  # the keyframes nearest to a pose
 CHANCE = 0.003  # the share of unrelated landmarks that count as similar
 CHANCE_SAMPLES = 1500
@@ -28,6 +29,7 @@ class Scene(NamedTuple):
     sizes: Array  # metres
     descriptors: Array
     ray_error: float  # radians by which the keyframes' poses disagree
+    keyframes: list[int]  # that the landmarks were taken from
 
 
 class Atlas:
@@ -80,7 +82,9 @@ class Atlas:
         outlooks, range_errors, sizes = parts
         descriptors = unpacked(arrays["descriptors"].take(landmarks, 0))
         ray_error = float(arrays["keyframe_ray_errors"][keyframes].max(initial=0))
-        return Scene(landmarks, self._points(landmarks), outlooks, range_errors, sizes, descriptors, ray_error)
+        return Scene(
+            landmarks, self._points(landmarks), outlooks, range_errors, sizes, descriptors, ray_error, keyframes
+        )
 
     def overlapping(self, T_map_camera: Transform, lens: Lens) -> tuple[Array, Array]:
         """Keyframes, best first, and the share of their landmarks that this camera is likely to recognize."""
@@ -92,6 +96,20 @@ class Atlas:
         order = np.argsort(-shares)
         return near[order], shares[order]
 
+    def in_sight(self, scene: Scene, matched: Array) -> Array:
+        """Which of a scene's landmarks belong with those that were matched.
+
+        The others are from keyframes that have nothing in common with them: from behind a wall, or from another pass.
+        """
+        seen = {k: self.sightings(k)[0] for k in scene.keyframes}
+        counts = {k: int(np.isin(landmarks, matched).sum()) for k, landmarks in seen.items()}
+        enough = max(FEWEST_MATCHED, MATCHED_SHARE * max(counts.values(), default=0))
+        sure = [k for k, count in counts.items() if count >= enough]
+        linked = [seen[k] for k in seen.keys() & {*sure, *self.covisible[sure].ravel().tolist()}]
+        if len(linked) in (0, len(seen)):
+            return np.ones(len(scene.landmarks), bool)
+        return np.isin(scene.landmarks, np.concatenate(linked))
+
     def nearest(self, point: Array, count: int) -> Array:
         offsets = self.centres - point
         return np.argpartition(np.einsum("ij,ij->i", offsets, offsets), min(count, len(offsets)) - 1)[:count]
@@ -101,6 +119,5 @@ class Atlas:
 
 
 def joined(scenes: list[Scene]) -> Scene:
-    landmarks, points, outlooks, range_errors, sizes, descriptors, ray_errors = zip(*scenes, strict=True)
-    parts = (np.concatenate(part) for part in (landmarks, points, outlooks, range_errors, sizes, descriptors))
-    return Scene._make([*parts, max(ray_errors)])
+    *arrays, ray_errors, keyframes = zip(*scenes, strict=True)
+    return Scene._make([*map(np.concatenate, arrays), max(ray_errors), list(set().union(*keyframes))])

@@ -25,6 +25,13 @@ def build_layer(survey: Survey, previous: StoredLayer | None, options: BuildOpti
     if not keyframes:
         raise InputError("No posed image shows any texture. Check the camera's topic, its exposure and the poses.")
     landmarks = find_landmarks(keyframes, models, options)
+    if (
+        np.isinf(landmarks.range_errors).all()
+        and np.ptp([k.T_map_camera[:3, 3] for k in keyframes], axis=0).max() < 0.01
+    ):
+        raise InputError(
+            "All images were taken from one spot, with no depth. Move the camera, or record depth as well."
+        )
     descriptors = _mean_descriptors(keyframes, landmarks)
     needed = needed_keyframes(keyframes, landmarks)
     keyframes, labels = [keyframes[k] for k in needed], [landmarks.of_feature[k] for k in needed]

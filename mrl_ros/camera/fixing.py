@@ -78,4 +78,5 @@ def settled(query: Query, scene: Scene, T_map_camera: Transform) -> Fix:
     qualities = np.minimum(0.1 + (similarity - chance) / (ALIKE * (1.001 - chance)), 1)
     qualities *= np.exp(-((misses[agree] / CLOSE) ** 2) / 2)
     pairs = np.column_stack([ours, scene.landmarks[theirs]])
+    which = which[query.atlas.in_sight(scene, pairs[:, 1])[which]]
     return Fix(T_map_camera, ties.where(agree), pairs, qualities, pixels[which], weights[which], scene.ray_error)

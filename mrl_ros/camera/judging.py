@@ -44,18 +44,17 @@ def judged_near(query: Query, T_map_camera: Transform, metres: float, radians: f
     """The best pose within about this much of a guess."""
     scene = scene_at(query, T_map_camera)
     found = found_near(query, scene, T_map_camera, metres, radians)
-    if np.any(scene.range_errors == relative.UNKNOWN_RANGE) or found is None:
-        crossed = relative.crossed_pose(query, relative.bare_keyframes(query, T_map_camera))
-        found = crossed[1] if crossed else found
+    bare = found is None or np.any(scene.range_errors == relative.UNKNOWN_RANGE)
+    if bare and (crossed := relative.crossed_poses(query, relative.bare_keyframes(query, T_map_camera))):
+        found = crossed[0][1]
+    best = None
     if found is not None:
-        scene_there = (
-            scene if same_place(found, T_map_camera) and not query.atlas.sparse.any() else scene_at(query, found)
-        )
-        best = _improved(query, _judged(query, settled(query, scene_there, found)))
+        there = scene if same_place(found, T_map_camera) and not bare else scene_at(query, found)
+        best = _improved(query, _judged(query, settled(query, there, found)))
         if best.verdict.evidence > 0:
             return best
     as_guessed = _judged(query, settled(query, scene, T_map_camera))
-    return best if found is not None and best.cells.support > as_guessed.cells.support else as_guessed
+    return best if best and best.cells.support > as_guessed.cells.support else as_guessed
 
 
 def distinct_places(candidates: Iterable[Judged]) -> list[Judged]:

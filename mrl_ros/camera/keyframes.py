@@ -1,7 +1,7 @@
 """The images of a survey that show something new, with the ranges that other sensors measured for them."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -54,7 +54,9 @@ def read_keyframes(survey: Survey, models: Models, options: BuildOptions) -> lis
         camera, T = frame.frame_id, T_map_base @ frame.T_base_sensor
         if camera in looked and np.less(separation(looked[camera], T), (LEAST_METRES, LEAST_RADIANS)).all():
             continue
-        sight = sight_of(models.extract(frame.image), lens_of(frame, frame.image))
+        features = models.extract(frame.image)
+        features = replace(features, descriptors=features.descriptors.astype(np.float16))  # all are held until the end
+        sight = sight_of(features, lens_of(frame, frame.image))
         if len(sight.rays) >= FEWEST_FEATURES:
             looked[camera], keyframe = T, Keyframe(frame.stamp_ns, T, sight, shrunk(frame.image))
             if camera not in last or _is_new(keyframe, last[camera]):

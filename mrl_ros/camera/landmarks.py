@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
+from mrl_ros.camera.joining import WORST_RANGE_ERROR, joined_sightings
 from mrl_ros.camera.keyframes import Keyframe
-from mrl_ros.camera.lens import unit
 from mrl_ros.camera.models import Models
-from mrl_ros.camera.tracks import Sightings, join
+from mrl_ros.camera.tracks import Sightings
 from mrl_ros.geometry import Array
 from mrl_ros.stored import BuildOptions
 
 NEIGHBOURS, PARTNERS = 40, (0, 1, 2, 3, 5, 8)  # by rank: the nearer ones match best, the further ones measure best
 WIDEST_TURN = np.radians(70)
-PLAUSIBLE = 0.015  # radians from the epipolar plane, within which a match is used to judge the poses
-WORST_RANGE_ERROR = 0.15
 SEEN_ONCE_SHARE = 0.8  # of a keyframe's features; the weaker ones need a second sighting
 FEW_LANDMARKS, RAYS_KEPT = 0.08, 600  # a keyframe with a smaller share of landmarks keeps bare rays as well
 RAY_METRES = 1.0
@@ -37,15 +35,7 @@ def find_landmarks(keyframes: Sequence[Keyframe], models: Models, options: Build
     poses = np.array([keyframe.T_map_camera for keyframe in keyframes])
     parts = [(each.rays, each.sight.noise, each.sight.sizes, each.ranges, each.range_errors) for each in keyframes]
     seen = Sightings(owners, poses[owners, :3, 3], *map(np.concatenate, zip(*parts, strict=True)))
-    found, costs = [np.empty((0, 2), int)], [np.empty(0)]
-    partners = _partners(poses)
-    for a, b in options.progress(partners, "Matching", len(partners)):
-        matches, cost = models.match(keyframes[a].sight.features, keyframes[b].sight.features)
-        found.append(matches + starts[[a, b]])
-        costs.append(cost)
-    pairs = np.concatenate(found)[np.argsort(np.concatenate(costs))]
-    ray_error = _ray_error(seen, pairs)
-    first, placed = join(seen._replace(noise=np.hypot(seen.noise, ray_error)), pairs)
+    first, placed, ray_error = joined_sightings(seen, *_matches(keyframes, starts, models, options))
 
     solid = placed[first, 4] < WORST_RANGE_ERROR
     lengths = np.bincount(first)[first]
@@ -80,6 +70,19 @@ def needed_keyframes(keyframes: Sequence[Keyframe], landmarks: Landmarks) -> lis
     return np.flatnonzero(needed).tolist()
 
 
+def _matches(
+    keyframes: Sequence[Keyframe], starts: Array, models: Models, options: BuildOptions
+) -> tuple[Array, Array]:
+    """Pairs of sightings, and their costs."""
+    found, costs = [np.empty((0, 2), int)], [np.empty(0)]
+    partners = _partners(np.array([keyframe.T_map_camera for keyframe in keyframes]))
+    for a, b in options.progress(partners, "Matching", len(partners)):
+        pairs, cost = models.match(keyframes[a].sight.features, keyframes[b].sight.features)
+        found.append(pairs + starts[[a, b]])
+        costs.append(cost)
+    return np.concatenate(found), np.concatenate(costs)
+
+
 def _partners(poses: Array) -> list[tuple[int, int]]:
     centres, axes = poses[:, :3, 3], poses[:, :3, 2]
     distances, near = cKDTree(centres).query(centres, list(range(1, min(NEIGHBOURS, len(poses)) + 1)))
@@ -92,15 +95,6 @@ def _partners(poses: Array) -> list[tuple[int, int]]:
             ranked = near[k, usable][np.argsort(cost)].tolist()
             pairs |= {(min(k, ranked[rank]), max(k, ranked[rank])) for rank in PARTNERS if rank < len(ranked)}
     return sorted(pairs)
-
-
-def _ray_error(seen: Sightings, pairs: Array) -> float:
-    """One sigma, from how far the better matches lie off their epipolar planes."""
-    a, b = pairs[: len(pairs) // 2].T
-    normals = unit(np.cross(seen.centres[a] - seen.centres[b], seen.rays[a]))
-    misses = np.abs(np.einsum("ij,ij->i", normals, seen.rays[b]))
-    misses = misses[(misses < PLAUSIBLE) & (misses > 0)]
-    return float(np.median(misses)) if len(misses) else float(np.median(seen.noise))
 
 
 def _kept(solid: Array, lengths: Array) -> Array:

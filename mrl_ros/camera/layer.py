@@ -11,10 +11,10 @@ from mrl_ros.camera.atlas import Atlas
 from mrl_ros.camera.judging import Judged, distinct_places, judged_at, judged_near
 from mrl_ros.camera.lens import lens_of
 from mrl_ros.camera.models import Models
-from mrl_ros.camera.picture import match_picture, panel
+from mrl_ros.camera.picture import match_picture, panel, thumbnail
 from mrl_ros.camera.query import Query
 from mrl_ros.camera.retrieval.places import Places
-from mrl_ros.camera.searching import rough_poses
+from mrl_ros.camera.searching import rough_poses, same_place
 from mrl_ros.camera.sight import sight_of
 from mrl_ros.frames import CameraFrame, Frame
 from mrl_ros.geometry import Array, Transform, inverse
@@ -46,15 +46,19 @@ class CameraLayer:
         return CameraView(self, frame)
 
     def sample_frame(self) -> CameraFrame:
-        specks = np.random.default_rng(0).integers(256, size=(40, 50), dtype=np.uint8)
-        K = np.array([[250.0, 0, 160], [0, 250, 120], [0, 0, 1]])
-        return CameraFrame(0, "sample", np.eye(4), cv2.resize(specks, (320, 240)), K=K, distortion=np.empty(0))
+        """A thumbnail of the map's own, as only an image that matches runs every kernel."""
+        keyframe = int(self.stored.arrays["keyframe_sightings"].argmax())
+        image = thumbnail(self.stored.arrays, keyframe)
+        height, width = image.shape
+        K = np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]])
+        return CameraFrame(0, "sample", self.atlas.poses[keyframe].copy(), image, K=K, distortion=np.empty(0))
 
 
 class CameraView:
     def __init__(self, layer: CameraLayer, frame: CameraFrame) -> None:
         self._layer, self.frame, self._T_camera_base = layer, frame, inverse(frame.T_base_sensor)
         self._best: Match | None = None  # so far; the next frame's motion is measured from it
+        self._followed: Match | None = None  # what measuring this frame's motion has found
 
     @cached_property
     def query(self) -> Query:
@@ -81,6 +85,8 @@ class CameraView:
         return [self._match(place) for place in places]
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        if self._followed and same_place(self._followed.T_map_base, guesses[0]):
+            return [self._followed]
         metres, radians = (SIGMAS * math.sqrt(part.max()) for part in np.split(covariance.diagonal(), 2))
         metres += radians * math.hypot(*self._T_camera_base[:3, 3])
         judged = judged_near(self.query, guesses[0] @ self.frame.T_base_sensor, metres, radians + LEAST_RADIANS)
@@ -99,6 +105,7 @@ class CameraView:
         if judged.verdict.evidence <= 0:
             return None
         now, turn = self._match(judged), np.kron(np.eye(2), before.T_map_base[:3, :3])
+        self._followed = now
         return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
 
     def picture(self, T_map_base: Transform | None) -> Array:

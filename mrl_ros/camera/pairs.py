@@ -26,6 +26,7 @@ def one_each(owners: Array, costs: Array) -> Array:
 
 def similar_rows(first: Array, second: Array, count: int) -> tuple[Array, Array]:
     """For each of the first descriptors, the most similar of the second and their similarities. Missing ones are -1."""
+    first, second = np.asarray(first, np.float32), np.asarray(second, np.float32)
     step = 1 + CACHED_FLOATS // (1 + len(second))
     parts = [most_similar(first[start : start + step] @ second.T, count) for start in range(0, len(first) or 1, step)]
     return np.concatenate([best for best, _ in parts]), np.concatenate([values for _, values in parts])

@@ -20,10 +20,8 @@ def match_picture(image: Array, query: Query, judged: Judged, arrays: Mapping[st
     atlas, pairs = query.atlas, judged.fix.pairs
     near, _ = atlas.overlapping(judged.fix.T_map_camera, query.lens)
     keyframe = max(near[:8].tolist(), key=lambda k: np.isin(atlas.sightings(k)[0], pairs[:, 1]).sum())
-    start, length = (arrays["keyframe_jpeg_bytes"][part].sum() for part in (slice(keyframe), keyframe))
-    thumbnail = cv2.imdecode(arrays["jpegs"][start : start + length], cv2.IMREAD_GRAYSCALE)
     left, zoom = panel(image, query.lens.width, query.lens.height)
-    right, keyframe_zoom = panel(thumbnail, *arrays["keyframe_shapes"][keyframe].tolist())
+    right, keyframe_zoom = panel(thumbnail(arrays, keyframe), *arrays["keyframe_shapes"][keyframe].tolist())
     missing = judged.cells.testable * (judged.cells.found == 0)
     tint = TINT * cv2.resize(missing, left.shape[1::-1], interpolation=cv2.INTER_NEAREST)[..., None]
     picture = np.hstack([(left + tint * np.subtract(RED, left)).astype(np.uint8), right])
@@ -37,6 +35,11 @@ def match_picture(image: Array, query: Query, judged: Judged, arrays: Mapping[st
     for point in ours + ends:
         cv2.circle(picture, point, 2, GREEN, -1, cv2.LINE_AA)
     return picture
+
+
+def thumbnail(arrays: Mapping[str, Array], keyframe: int) -> Array:
+    lengths = arrays["keyframe_jpeg_bytes"]
+    return cv2.imdecode(arrays["jpegs"][lengths[:keyframe].sum() :][: lengths[keyframe]], cv2.IMREAD_GRAYSCALE)
 
 
 def panel(image: Array, width: int, height: int) -> tuple[Array, float]:

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 from mrl_ros.camera.lens import Lens, lens_of, unit
 from mrl_ros.frames import DepthFrame, LidarFrame
 from mrl_ros.geometry import Array, Transform
+from mrl_ros.lidar.scan import deskewed, in_range
 
 MOST_DEPTH_POINTS = 80_000
 NEIGHBOURS, REACH = 20, np.radians(2.5)  # enough to reach the next ring of a 16-beam LiDAR
@@ -50,7 +51,7 @@ def _on_plane(offsets: Array, nearness: Array, weights: Array) -> tuple[Array, A
 
 def _points(source: DepthFrame | LidarFrame) -> Array:
     if isinstance(source, LidarFrame):
-        return source.points
+        return deskewed(source, np.flatnonzero(in_range(source.points)))
     step = int(np.ceil((source.depth.size / MOST_DEPTH_POINTS) ** 0.5))
     points = _at_unit_depth(lens_of(source, source.depth), step) * source.depth[::step, ::step].reshape(-1, 1)
     return np.asarray(points[np.isfinite(points[:, 0]) & (points[:, 2] > 0)])

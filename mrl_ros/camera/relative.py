@@ -27,19 +27,19 @@ def bare_keyframes(query: Query, T_map_camera: Transform) -> list[int]:
     return near[np.argsort(np.linalg.norm(atlas.centres[near] - T_map_camera[:3, 3], axis=1))][:KEYFRAMES].tolist()
 
 
-def crossed_pose(query: Query, keyframes: list[int]) -> tuple[int, Transform] | None:
-    """Each keyframe gives the camera's rotation, and a line on which it lies. The best two, and their matches."""
-    lines = [line for keyframe in keyframes[:KEYFRAMES] if (line := _line(query, keyframe))]
-    best = None
+def crossed_poses(query: Query, keyframes: list[int]) -> list[tuple[int, Transform]]:
+    """Each keyframe gives the camera's rotation and a line on which it lies, and two give a pose. Most matches first."""
+    lines = [line for keyframe in keyframes if (line := _line(query, keyframe))]
+    found = []
     for (count, A, ahead), (other_count, B, other_ahead) in combinations(lines, 2):
         if separation(A, B)[1] > SAME_RADIANS or np.linalg.norm(np.cross(ahead, other_ahead)) < LEAST_CROSSING:
             continue
         along, other_along = _crossing(A[:3, 3], ahead, B[:3, 3], other_ahead)
-        if min(along, other_along) > 0 and (best is None or count + other_count > best[0]):
+        if min(along, other_along) > 0:
             T = (A if count > other_count else B).copy()
             T[:3, 3] = (A[:3, 3] + along * ahead + B[:3, 3] + other_along * other_ahead) / 2
-            best = count + other_count, T
-    return best
+            found.append((count + other_count, T))
+    return sorted(found, key=lambda each: -each[0])
 
 
 def crossed_scene(query: Query, keyframe: int, T_map_camera: Transform) -> Scene | None:

@@ -11,6 +11,7 @@ from mrl_ros.camera.query import Query
 from mrl_ros.geometry import Array, Transform, separation
 
 GROUP = 3
+CROSSED = 6  # keyframes whose relative poses are tried, if one of them lacks landmarks
 GROUPS_PER_RIVAL, MOST_GROUPS = 2, 16
 RATIO = 0.9
 SAME_POINT = 0.02  # radians between two landmarks, as seen from the keyframes
@@ -44,9 +45,11 @@ def rough_poses(query: Query, ranked: Array) -> list[Transform]:
     found = [] if query.models.matcher else _sweep(query, ranked, QUICK)
     if not found or found[0][0] < SURE:
         found = _distinct(found + _sweep(query, ranked, THOROUGH))
-    if (not found or found[0][0] < SURE) and query.atlas.sparse[ranked[: relative.KEYFRAMES]].any():
-        crossed = relative.crossed_pose(query, ranked.tolist())
-        found = _distinct([*found, crossed]) if crossed else found
+    best_ranked = ranked[:CROSSED].tolist()
+    if bare := {k for k in best_ranked if query.atlas.sparse[k]}:
+        explained = [k for count, T in found if count >= SURE for k in relative.bare_keyframes(query, T)]
+        if not bare.issubset(explained):
+            found = _distinct(found + relative.crossed_poses(query, best_ranked))
     found = [(count, T) for count, T in found if count >= HOPELESS * found[0][0]]
     return [T for rank, (count, T) in enumerate(found) if count >= SURE or rank < MOST_UNSURE]
 

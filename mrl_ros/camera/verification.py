@@ -30,11 +30,11 @@ EVIDENCE_BY_COVERAGE = (0.1, 0.29, 0.4, 0.7), (-15, 0, 9, 24)
 FIT_BY_SUPPORT = (0, 7, 21), (0, 0.2, 1)
 FIT_BY_AGREEMENT = (0, 0.15, 0.31, 0.46, 0.78), (0, 0.2, 0.55, 0.8, 0.93)
 DOUBT_BY_SUPPORT = (8, 14), (1, 0)
-FULLY_TESTED = 12.0  # cells
+FULLY_TESTED, STRAY_CELLS = 12.0, 2.0  # cells
 
 # Between look-alikes.
 RIVAL, SURE = -6.0, 8.0  # the evidence from which a place is a look-alike, and from which it can gain on one
-PER_CELL, FREE_CELLS = 2.5, 1.5  # log odds for a cell that only one of them explains
+PER_CELL, FREE_CELLS = 2.5, 2.5  # log odds for a cell that only one of them explains
 PER_RATE, FREE_RATE = 15.0, 2.0  # and for the logarithm of the factor between their rates of matches
 MOST_GAIN = 10.0
 
@@ -121,7 +121,7 @@ def verdict(cells: Tally) -> Verdict:
     fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
     # Anything may stand in front of a landmark, so only a sharp view of which hardly any agrees is impossible.
     against = (testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
-    conflict = against / CELLS * np.interp(support, *DOUBT_BY_SUPPORT)
+    conflict = max(against - STRAY_CELLS, 0) / (CELLS - STRAY_CELLS) * np.interp(support, *DOUBT_BY_SUPPORT)
     textured = 1 - np.exp(-cells.seen / TESTABLE)
     unmapped = ((textured - testable) * (1 - cells.agreeing)).sum() / (textured.sum() + 1e-6)
     if evidence < 0:
