@@ -2,7 +2,7 @@
 
 python benchmarks/graphs.py trials TRIAL...           folders with graph.g2o and its reference, graph.tum
 python benchmarks/graphs.py tunnels FOLDER OUT.png    Kimera-Multi's robot*.csv.gz
-python benchmarks/graphs.py online [HOURS]            a simulated drive at 10 Hz
+python benchmarks/graphs.py online [HOURS]            a simulated drive in SE(3) at 10 Hz, with GNSS and late fixes
 """
 
 import csv
@@ -12,13 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from mrl_ros.frames import SECOND
+from mrl_ros.graph.backend import Backend
+from mrl_ros.graph.easing import Easing
 from mrl_ros.graph.g2o import ROBOT_SHIFT, read_g2o
+from mrl_ros.graph.settings import GraphSettings
 from mrl_ros.graph.solver import solve
+from mrl_ros.results import Position
 
 
 def aligned_error(reference, estimate):
@@ -81,5 +87,27 @@ def tunnels(folder, picture):
     draw_graph(graph, replace(solution, poses=flat @ solution.poses)).save(picture, optimize=True)
 
 
+def online(hours="8"):
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "test"))
+    from graph_helpers import Filtered
+
+    print("| Hour | Mean, ms | Median | 99th percentile | Most | Memory, MB |\n|---|---|---|---|---|---|")
+    robot, backend, easing, times = Filtered(planar=False), Backend(GraphSettings()), Easing(), np.zeros(11 * 3600)
+    recent = deque(maxlen=4)
+    for hour in range(1, int(hours) + 1):
+        for index in range(len(times)):
+            if index % 11 == 10:  # once a second, another sensor's frame that is 0.3 s late
+                belief = replace(recent[0], frame_id="late")
+            else:
+                gnss = Position(robot.count * SECOND // 10, robot.truth[:3, 3], np.eye(3), np.zeros(3))
+                recent.append(belief := robot.step(position=gnss))
+            began = time.thread_time()
+            easing.eased(backend.process(belief), backend.settings.smoothing_time)
+            times[index] = 1000 * (time.thread_time() - began)
+        figures = " | ".join(f"{each:.2f}" for each in (times.mean(), *np.percentile(times, [50, 99, 100])))
+        print(f"| {hour} | {figures} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.1f} |", flush=True)
+    print(f"Failures of the solver: {backend.failures}")
+
+
 if __name__ == "__main__":
-    {"trials": trials, "tunnels": tunnels}[sys.argv[1]](*sys.argv[2:])
+    {"trials": trials, "tunnels": tunnels, "online": online}[sys.argv[1]](*sys.argv[2:])

@@ -17,7 +17,7 @@ from mrl_ros.sim.worlds import write_map
 
 pytestmark = pytest.mark.dds
 
-NODES = ("map_server", "place_recognition", "matcher", "mcl")
+NODES = ("map_server", "place_recognition", "matcher", "mcl", "pose_graph")
 
 
 class WatchedRobot(LiveRobot):
@@ -80,7 +80,7 @@ def suite(ros, robot, warehouse_path):
 
 @pytest.fixture
 def nodes(ros, robot, warehouse_path):
-    processes = {name: ros.start(name, yaml_filename=warehouse_path) for name in NODES}
+    processes = {name: ros.start(name, yaml_filename=warehouse_path, use_pose_graph=True) for name in NODES}
     robot.connect().recover()
     return processes
 
@@ -89,9 +89,11 @@ def test_each_node_may_be_killed_and_restarted(ros, robot, nodes, warehouse_path
     for name in NODES:
         os.kill(nodes[name].pid, signal.SIGKILL)
         nodes[name].wait()
-        if name != "mcl":
+        if name == "mcl":
+            ros.until(lambda: robot.status.reason == "the mcl node has fallen silent")
+        elif name != "pose_graph":
             assert robot.drive(25, searched=False).status == Status.LOCALIZED, f"tracking needs no {name}"
-        nodes[name] = ros.start(name, yaml_filename=warehouse_path)
+        nodes[name] = ros.start(name, yaml_filename=warehouse_path, use_pose_graph=True)
         # The sign that the node is back. Tracking stands by for a moment whenever a map is announced.
         robot.drive_until_event(Status.EVENT_IDLE if name == "map_server" else Status.EVENT_SEARCH)
         robot.recover()
@@ -184,4 +186,11 @@ def test_a_slow_computer_drops_old_frames(ros, robot, suite):
 def test_ctrl_c_ends_the_suite_cleanly(ros, robot, suite):
     ros.until(lambda: robot.drive() and robot.beats and robot.beats[-1].data)
     assert suite.stop() == 0
-    ros.until(lambda: not robot.beats[-1].data, 10)
+    ros.until(lambda: not robot.beats[-1].data and robot.status.status == Status.LOST, 10)
+
+
+def test_mcl_is_not_ok_while_the_pose_graph_that_it_counts_on_is_missing(ros, robot, nodes):
+    ros.until(lambda: robot.drive() and robot.beats and robot.beats[-1].data)
+    nodes["pose_graph"].stop()
+    ros.until(lambda: robot.drive_unanswered() or not robot.beats[-1].data, 30)
+    assert robot.status.status == Status.LOST

@@ -1,4 +1,4 @@
-"""The four nodes, each in its own process, and a simulated robot. Every test starts localized."""
+"""The five nodes, each in its own process, and a simulated robot. Every test starts localized."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from nav_msgs.srv import GetMap
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import from_planar
+from mrl_ros.geometry import from_planar, separation
 from mrl_ros.messages.basics import stamp_ns, transform_from
 from mrl_ros.nodes.convert import grid_from
 from mrl_ros.nodes.qos import LATCHED
@@ -26,8 +26,8 @@ pytestmark = pytest.mark.dds
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory, warehouse, warehouse_path):
     with Ros(tmp_path_factory.mktemp("nodes")) as ros:
-        names = "map_server", "place_recognition", "matcher", "mcl"
-        processes = {name: ros.start(name, yaml_filename=warehouse_path) for name in names}
+        names = "map_server", "place_recognition", "matcher", "mcl", "pose_graph"
+        processes = {name: ros.start(name, yaml_filename=warehouse_path, use_pose_graph=True) for name in names}
         yield LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING)).connect(), processes
 
 
@@ -57,6 +57,36 @@ def test_tf_puts_the_robot_where_it_is(robot):
     assert robot.is_at(transform_from(transform.transform) @ robot.last.T_odom_base, metres=0.05)
     stamps = [stamp_ns(each.header.stamp) for each in robot.transforms()]
     assert len(set(stamps)) == len(stamps)
+
+
+def test_pose_graph_alone_publishes_the_fix(robot, request):
+    assert [each.node_name for each in robot.node.get_publishers_info_by_topic("/mrl/pose")] == ["pose_graph"]
+    assert not robot.set_parameter("mcl", "use_pose_graph", False).successful
+    request.addfinalizer(lambda: robot.set_parameter("mcl", "tf_broadcast", True))
+    assert robot.set_parameter("mcl", "tf_broadcast", False).successful
+    last_wanted = robot.last.stamp_ns + SECOND
+    assert robot.is_right(robot.drive(5))
+    assert stamp_ns(robot.transforms()[-1].header.stamp) <= last_wanted
+
+
+def test_a_slip_of_the_wheels_reaches_tf_gradually_and_the_pose_at_once(robot):
+    robot.sim.parked = True
+    robot.drive(10)
+    robot.sim.T_odom_base = robot.sim.T_odom_base @ from_planar(0.2, 0.0, 0.0)
+    misses = []
+    for _ in range(8):
+        assert robot.is_right(robot.drive(), metres=0.04)
+        T_map_base = transform_from(robot.newest_transform().transform) @ robot.last.T_odom_base
+        misses.append(separation(T_map_base, robot.last.T_map_base)[0])
+    assert 0.15 > misses[0] > 0.07 > misses[2]
+    assert misses[-1] < 0.03
+
+
+def test_the_kernel_may_change_at_run_time(robot):
+    assert "geman_mcclure" in robot.set_parameter("pose_graph", "robust_kernel", "tukey").reason
+    for kernel in ("dcs", "gnc"):
+        assert robot.set_parameter("pose_graph", "robust_kernel", kernel).successful
+        assert robot.is_right(robot.drive(6))
 
 
 def test_a_kidnapped_robot_is_not_ok_until_it_is_found(robot):

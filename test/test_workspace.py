@@ -88,7 +88,7 @@ def test_localization_launch(ros, workspace, warehouse, warehouse_path, tmp_path
     arguments = {"map": warehouse_path, "params_file": params_file, "namespace": "amr", "use_composition": composed}
     launch = ros.launch(*workspace.launch("localization", **arguments))
     robot.connect().find_itself()
-    assert launch.log.count("process started") == (1 if composed else 4)
+    assert launch.log.count("process started") == (1 if composed else 5)
 
     call = workspace.sourced("ros2", "service", "call", "/amr/relocalize", "mrl_ros_msgs/srv/Relocalize")
     assert "status='localized'" in ros.run(*call, meanwhile=robot.drive)[1]

@@ -22,13 +22,13 @@ SOLVE_SECONDS, SOLVE_FRAMES = 0.5, 8  # whichever comes first
 LEASH_SIGMAS, LEASH_METRES, LEASH_RADIANS = 3.0, 0.05, 0.02  # how far from the filter's pose the graph's may be
 FLAT = 1e-7  # the variance of height in a match that takes the floor for a plane
 
+_LOG = logging.getLogger(__name__)
+
 
 class Backend:
     """`settings` may be replaced at any time."""
 
-    def __init__(
-        self, settings: GraphSettings, warn: Callable[[str], object] = logging.getLogger(__name__).warning
-    ) -> None:
+    def __init__(self, settings: GraphSettings, warn: Callable[[str], object] = _LOG.warning) -> None:
         self.settings = settings
         self.failures = 0
         self._warn = warn
@@ -58,7 +58,8 @@ class Backend:
         window, measured, made_for = self._window, belief.measured, (belief.map_id, self.settings.robust_kernel)
         match = measured and measured.match
         flat = bool((match or best).covariance[2, 2] < FLAT)
-        if window and made_for == self._made_for and (flat or not (match and window.planar)):
+        reseated = not (measured or belief.ok)  # by a search
+        if window and made_for == self._made_for and not reseated and (flat or not (match and window.planar)):
             if measured:
                 self._waiting.append((belief, measured))
             due = len(self._waiting) >= SOLVE_FRAMES or belief.stamp_ns >= self._solved_ns + SOLVE_SECONDS * SECOND

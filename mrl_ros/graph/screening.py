@@ -17,7 +17,9 @@ from mrl_ros.graph.optimizer import Optimizer
 from mrl_ros.graph.prediction import UNCHECKED, predict
 from mrl_ros.graph.verdicts import Verdicts, judge, with_decoys
 
-MOST_ROUNDS = 40
+MOST_ROUNDS = 100
+MOST_STALLS = 3  # rounds of one stage in which loops mostly change places
+WIDEST, LEAST_SAMPLE = 64.0, 5  # times the stated variances, and the loops that it takes to doubt those
 MOST_CROSS_CHECKED = 100  # of the loops that enter together, those that would move the graph the most
 LONG_RUN = 50  # loops; such a run has several pieces that vouch for each other anyway, and enters whole
 KEPT_ODDS = -1.0
@@ -49,6 +51,7 @@ class State:
     verdicts: Verdicts
     taken: Array  # this and the rest are for each loop
     within: Array  # one component
+    surprise: Array
     looseness: Array  # the variance of its prediction, in units of its own
     order: Array  # the loops that are best fit to speak for their piece come first
 
@@ -61,33 +64,42 @@ class Screening:
         self._loops = np.flatnonzero(~graph.trusted)
         self._baited = with_decoys(graph) if len(self._loops) else graph
         self._neighbours = Neighbours(graph, odometry, self._loops)
-        self.poses, self.accepted, self.scale = odometry.poses, graph.trusted.copy(), 1.0
+        self.poses, self.accepted = odometry.poses, graph.trusted.copy()
+        self._scale = self._widening = 1.0  # of the stated variances: what most loops need, and what any is allowed
         self._expulsions = np.zeros(len(self._loops))
 
     @property
     def runs(self) -> Runs:
-        return self._neighbours.runs(self._gate)
+        return self._neighbours.runs(self.close_gate)
 
     @property
-    def _gate(self) -> float:
-        return self._graph.space.gate * min(MARGIN * self.scale, max(self.scale, 1.0))
+    def gate(self) -> float:
+        """The chi-square beyond which a loop is false."""
+        return self._graph.space.gate * self._widening
+
+    @property
+    def close_gate(self) -> float:
+        """The one within which it is as good as the others."""
+        return min(self._graph.space.gate * MARGIN * self._scale, self.gate)
 
     def run(self, poses: Transform, accepted: Array) -> None:
         """From this start."""
         self.poses, self.accepted = poses, accepted
-        self._expulsions[:] = 0
-        stage = 0
+        self._expulsions[:], self._widening = 0, 1.0
+        stage = stalls = 0
         for _ in range(MOST_ROUNDS if len(self._loops) else 0):
-            stage, accepted, poses = self._round(stage)
-            if stage == len(STAGES):
+            following, accepted, poses = self._round(stage, stalled=stalls >= MOST_STALLS)
+            if following == len(STAGES):
                 self.accepted = accepted
                 break
+            stalling = 2 * (self.accepted & ~accepted).sum() >= (accepted & ~self.accepted).sum()
+            stage, stalls = following, stalls + stalling if following == stage else 0
             self.poses, self.accepted = self._optimizer.improved(poses, accepted), accepted
 
-    def _round(self, first_stage: int) -> tuple[int, Array, Transform]:
+    def _round(self, first_stage: int, *, stalled: bool) -> tuple[int, Array, Transform]:
         """Goes through the stages until one brings news. Returns where to go on, with which edges and poses."""
         state = self._assessed()
-        self.scale = state.verdicts.scale
+        self._scale = state.verdicts.scale
         refuted = state.taken & (state.verdicts.odds < KEPT_ODDS) & (state.looseness < BRIDGE)
         self._expulsions += refuted
         accepted = self.accepted.copy()
@@ -95,14 +107,26 @@ class Screening:
         for stage in range(first_stage, len(STAGES)):
             accepted[self._loops[self._agreeing(state, self._entering(state, STAGES[stage]))]] = True
             changed = accepted[self._loops] != state.taken
-            if (state.looseness[changed] > LOOSE).any() or changed.sum() > FEW * state.taken.sum():
+            news = (state.looseness[changed] > LOOSE).any() or changed.sum() > FEW * state.taken.sum()
+            if news and not (stalled and stage == first_stage):
                 return stage, accepted, self.poses
             if stage == first_stage and not state.within.all():
                 poses, joining = self._merged(state)
                 accepted[joining] = True
                 if len(joining):
                     return 0, accepted, poses
-        return len(STAGES), accepted, self.poses
+        return 0 if self._widened(state) else len(STAGES), accepted, self.poses
+
+    def _widened(self, state: State) -> bool:
+        """If even the loops that are in fit badly, the noise is understated. The others have no say: they may be
+        near misses, which would widen the gate until they pass.
+        """
+        surprises = state.surprise[state.taken & (state.looseness < BRIDGE)]
+        misfit = float(np.median(surprises)) / self._graph.space.median if len(surprises) >= LEAST_SAMPLE else 0.0
+        if min(misfit, WIDEST) <= max(self._widening, 2.0):
+            return False
+        self._expulsions[:], self._widening = 0, min(2 * misfit, WIDEST)
+        return True
 
     def _assessed(self) -> State:
         graph, loops, runs = self._graph, self._loops, self.runs
@@ -111,9 +135,15 @@ class Screening:
         prediction = predict(self._baited, self.poses, in_use, np.unique(component))
         within = np.equal(*component[graph.ends[loops]].T)
         order = np.lexsort((-runs.partners, ~taken))
-        verdicts = judge(self._baited, prediction, runs.size, _first_of_each(order[within[order]], runs.piece))
-        looseness = np.einsum("nii->n", prediction.covariance[: len(loops)])
-        return State(component, prediction.draws, runs, verdicts, taken, within, looseness, order)
+        # The loops of a run share the error of their prediction, until one of them is in.
+        independent = np.flatnonzero(within & np.isin(runs.piece, runs.piece[taken]))
+        voters = np.union1d(_first_of_each(order[within[order]], runs.piece), independent)
+        verdicts = judge(self._baited, prediction, runs.size, voters, self.gate)
+        surprise, looseness = (
+            prediction.surprise[: len(loops)],
+            np.einsum("nii->n", prediction.covariance[: len(loops)]),
+        )
+        return State(component, prediction.draws, runs, verdicts, taken, within, surprise, looseness, order)
 
     def _entering(self, state: State, stage: Stage) -> Array:
         """Best first."""
@@ -130,7 +160,7 @@ class Screening:
         loosest = np.argsort(-state.looseness[entering], kind="stable")[:MOST_CROSS_CHECKED]
         checked = entering[np.sort(loosest[state.looseness[entering[loosest]] > LOOSE])]
         claims = Claims.of(self._graph, self.poses, self._loops[checked], np.arange(len(self.poses)))
-        conflicts = disagreements(self._graph, claims, self.poses, state.draws) > self._gate
+        conflicts = disagreements(self._graph, claims, self.poses, state.draws) > self.close_gate
         conflicts &= state.component[claims.near][:, None] == state.component[claims.near]
         waits = np.zeros(len(checked), bool)
         for index in range(len(checked)):
@@ -144,7 +174,7 @@ class Screening:
         sizes = np.bincount(piece[refuted])
         false_runs = sizes[sizes >= self._min_loops]
         chance = float(np.median(false_runs)) if len(false_runs) > 1 else 0.0
-        merger = Merger(self._graph, self.poses, state.component, state.draws, self._gate, self._min_loops, chance)
+        merger = Merger(self._graph, self.poses, state.component, state.draws, self.close_gate, self._min_loops, chance)
         order = state.order[self._expulsions[state.order] < MOST_EXPULSIONS]
         return merger.merged(self._loops[order], piece[order])
 

@@ -40,8 +40,7 @@ def solve(graph: PoseGraph, kernel: Kernel = "gnc", *, earlier: Solution | None 
             failures.append(next((line.strip() for line in str(error).splitlines() if line.strip()), repr(error)))
         anchor = part.graph.components(part.accepted)
         poses[nodes] = (poses[nodes] @ inverses(part.poses))[anchor] @ part.poses
-        component[nodes], accepted[edges] = nodes[anchor], part.accepted
-        errors[edges] = np.where(np.equal(*anchor[part.graph.ends].T), part.errors, np.inf)
+        component[nodes], accepted[edges], errors[edges] = nodes[anchor], part.accepted, part.errors
     return Solution(poses, accepted, component, errors, tuple(failures))
 
 
@@ -60,14 +59,17 @@ class _Island:
             self._screen(screening, odometry, known_poses, known_accepted)
         finally:
             self.poses, self.accepted = screening.poses, without_thin_links(graph, screening.accepted, self._min_loops)
-        gate = graph.space.gate * max(screening.scale, 1.0)
-        self.poses = optimizer.robust(self.poses, self.accepted, self._kernel, gate)
-        self.errors = chi_squares(graph, self.poses)
-        fitting = without_thin_links(graph, self.accepted & (graph.trusted | (self.errors < gate)), self._min_loops)
+        self._optimize(optimizer, screening.gate)
+        gates = np.where(self.accepted, screening.gate, screening.close_gate)
+        fitting = without_thin_links(graph, graph.trusted | (self.errors < gates), self._min_loops)
         if (fitting != self.accepted).any():  # a loop that is reported as rejected must not pull at all
             self.accepted = fitting
-            self.poses = optimizer.robust(self.poses, fitting, self._kernel, gate)
-            self.errors = chi_squares(graph, self.poses)
+            self._optimize(optimizer, screening.gate)
+
+    def _optimize(self, optimizer: Optimizer, gate: float) -> None:
+        self.poses = optimizer.robust(self.poses, self.accepted, self._kernel, gate)
+        within = np.equal(*self.graph.components(self.accepted)[self.graph.ends].T)
+        self.errors = np.where(within, chi_squares(self.graph, self.poses), np.inf)
 
     def _screen(self, screening: Screening, odometry: Odometry, known_poses: Transform, known_accepted: Array) -> None:
         trusted, known = self.graph.trusted, len(known_accepted)

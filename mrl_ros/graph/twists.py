@@ -28,6 +28,7 @@ class Space:
         self.axes = np.array([0, 1, 5] if planar else range(6))
         self.size = len(self.axes)
         self.gate = 25.9 if planar else 33.1  # the chi-square that one true measurement in 100,000 exceeds
+        self.median = 2.37 if planar else 5.35  # and that half of them do
 
     def block(self, matrices: Array) -> Array:
         """What matters of 6x6 matrices."""

@@ -20,7 +20,7 @@ LONGEST = 5  # runs are classed by the log2 of their size, up to this
 DECOYS = 600
 BROADER = 10.0  # times a loop's own variance: the least by which a false one misses, as along a flat floor's normal
 LEAST_LUCK = 4.0  # the evidence that a false loop may have by chance, however the decoys fare
-GAP = 0.05  # a scale with a smaller share of the true loops is empty
+MOST = 0.8
 WIDEST_MISS = 2.0  # gates; however few loops are false, a miss beyond this is not noise
 
 
@@ -28,7 +28,7 @@ WIDEST_MISS = 2.0  # gates; however few loops are false, a miss beyond this is n
 class Verdicts:
     odds: Array  # logarithmic
     wary_odds: Array  # no higher, and positive only for loops that stand out from the decoys
-    scale: float  # how the usual true loop's variance compares with what is stated
+    scale: float  # times the stated variances covers most true loops
 
 
 def with_decoys(graph: PoseGraph) -> PoseGraph:
@@ -42,7 +42,7 @@ def with_decoys(graph: PoseGraph) -> PoseGraph:
     return PoseGraph(graph.poses, np.vstack([graph.ends, pairs]), *measured, graph.planar)
 
 
-def judge(graph: PoseGraph, prediction: Prediction, run_sizes: Array, voters: Array) -> Verdicts:
+def judge(graph: PoseGraph, prediction: Prediction, run_sizes: Array, voters: Array, gate: float) -> Verdicts:
     """Of the loops of a graph with decoys. Only `voters` shape the mixture, so that a run does not count many times."""
     count, own = len(run_sizes), graph.covariance[~graph.trusted]
     scatter = np.square(prediction.errors[count:]).sum(axis=0) / max(len(own) - count, 1)
@@ -53,8 +53,8 @@ def judge(graph: PoseGraph, prediction: Prediction, run_sizes: Array, voters: Ar
 
     classes = np.minimum(np.log2(run_sizes).round().astype(int), LONGEST)
     shares, class_odds = _fitted(ratios[voters], classes[voters])
-    scale = _usual_scale(shares)
-    plausible = prediction.surprise < WIDEST_MISS * graph.space.gate * max(scale, 1.0)
+    scale = float(SCALES[np.searchsorted(np.cumsum(shares), MOST)])
+    plausible = prediction.surprise < WIDEST_MISS * gate
     evidence, of_decoys = np.split(np.where(plausible, np.log(ratios @ shares), -np.inf), [count])
     luck = np.sort([*of_decoys, LEAST_LUCK, LEAST_LUCK])[-2]  # the very best may happen to be true
     odds = evidence + np.log(class_odds[classes])
@@ -72,11 +72,3 @@ def _fitted(ratios: Array, classes: Array) -> tuple[Array, Array]:
         true, false = (np.bincount(classes, part / (1 + odds), LONGEST + 1) for part in (odds, 1.0))
         class_odds = (true + hoped) / (false + 1)
     return shares, class_odds
-
-
-def _usual_scale(shares: Array) -> float:
-    """One that covers most true loops. It never leaps a gap above the stated noise: near misses lie beyond one."""
-    index, most = np.searchsorted(np.cumsum(shares), (0.25, 0.8)).tolist()
-    while index < most and (SCALES[index] < 1 or shares[index + 1] > GAP):
-        index += 1
-    return float(SCALES[index])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from mrl_ros_msgs import msg
 from rclpy.node import Node
+from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.geometry import inverse
@@ -15,11 +16,12 @@ from mrl_ros.nodes.convert import transform_message
 from mrl_ros.nodes.outputs import Reports
 from mrl_ros.nodes.parameters import Parameters
 from mrl_ros.nodes.pose_graph_messages import FIX_QOS, FIX_TOPIC, belief_in
-from mrl_ros.nodes.qos import TF
-from mrl_ros.nodes.wiring import Wiring, drain
+from mrl_ros.nodes.qos import SENSOR, TF
+from mrl_ros.nodes.wiring import Gate, Wiring, drain, queued
 from mrl_ros.results import Belief
 
-WATCH = 1.0  # seconds between looks at whether `mcl` is still there
+WATCH = 1.0  # seconds between looks at the heartbeat of `mcl`
+PATIENCE = 3  # looks that find none
 
 
 class PoseGraphNode(Node):
@@ -32,6 +34,7 @@ class PoseGraphNode(Node):
         self._last: tuple[Belief, str] | None = None  # that was reported, with its map's frame
         self._tf, self._reports = wiring.publisher(TFMessage, "/tf", TF), Reports(wiring)
         self._fixes = wiring.subscribe(msg.Fix, FIX_TOPIC, self._on_fix, FIX_QOS)
+        self._beats, self._missed = wiring.subscribe(Bool, "mrl/ok", bool, SENSOR, callback_group=Gate()), 0
         wiring.every(WATCH, self._watch)
         wiring.callback(self._withdraw, "the node has been stopped")
         wiring.callback(drain, self._fixes)
@@ -48,14 +51,15 @@ class PoseGraphNode(Node):
         milliseconds = fix.milliseconds and fix.milliseconds + 1000 * (time.perf_counter() - began)
         details = {"ready": fix.ready, "searching": fix.searching, "milliseconds": milliseconds}
         self._reports.send(belief, fix.map_frame, fix.event, **details)
-        self._last = belief, fix.map_frame
+        self._last, self._missed = (belief, fix.map_frame), 0
 
     def _on_settings(self, settings: GraphSettings) -> None:
         self._backend.settings = settings
 
     def _watch(self) -> None:
-        if self._last and not self.count_publishers(self._fixes.topic_name):
-            self._withdraw("the mcl node is not running")
+        self._missed = 0 if list(queued(self._beats)) else self._missed + 1
+        if self._missed >= PATIENCE:
+            self._withdraw("the mcl node has fallen silent")
 
     def _withdraw(self, reason: str) -> None:
         """The status is latched, and must not outlive its source."""
