@@ -14,6 +14,7 @@ from mrl_ros.messages.sensors import frame_points
 from mrl_ros.settings import Settings
 from mrl_ros.sim import worlds
 from mrl_ros.sim.camera import Camera, DepthCamera, stereo
+from mrl_ros.sim.demo_robots import MAPPING_TOUR
 from mrl_ros.sim.floor import Floor
 from mrl_ros.sim.laser import Laser
 from mrl_ros.sim.lidar import SOLID_STATE, Lidar
@@ -125,10 +126,18 @@ def test_identical_aisles_differ_only_to_a_camera():
     assert abs(images[0].image.astype(int) - images[1].image).mean() > 20
 
 
-@pytest.mark.parametrize("world", [worlds.warehouse, worlds.identical_aisles, worlds.two_storeys])
-def test_a_tour_touches_nothing_and_keeps_to_the_floor(world):
+@pytest.mark.parametrize(
+    ("world", "tour"),
+    [
+        (worlds.warehouse, None),
+        (worlds.warehouse, MAPPING_TOUR),
+        (worlds.identical_aisles, None),
+        (worlds.two_storeys, None),
+    ],
+)
+def test_a_tour_touches_nothing_and_keeps_to_the_floor(world, tour):
     site = world()
-    path = along(site.tour, 0.25)
+    path = along(site.tour if tour is None else tour, 0.25)
     rays = np.array([(0, 0, -1), *((math.cos(a), math.sin(a), 0) for a in np.arange(0, math.tau, 0.2))])
     distances = site.cast(path @ lifted(0, 0, 0.5), np.tile(rays, (len(path), 1, 1))).distances
     assert distances[:, 0] == pytest.approx(0.5, abs=0.04)

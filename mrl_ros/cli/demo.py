@@ -19,17 +19,17 @@ if TYPE_CHECKING:
 
 PEOPLE = 6
 OPENINGS = ("Switched on, with no initial pose", "Kidnapped", "Kidnapped again")
-SECONDS = {"laser": 40.0, "lidar": 25.0, "camera": 15.0}  # of each drive, by sensor
+SECONDS = {"laser": 40.0, "lidar": 25.0, "camera": 12.0}  # of each drive, by sensor
 NOUNS = {"camera": "image"}
 TEAM_SECONDS = 90.0
-MAPPING_SPACING = 1.5  # metres between the frames of the mapping drive
+MAPPING_SPACING = 2.0  # metres between the frames of the mapping drive
 
 
 @click.command()
 @click.option("--sensor", type=click.Choice(list(SECONDS)), default="laser", help="What the robot has.")
 @click.option("--robots", type=click.IntRange(1, 20), default=1, help="Several have no map, and find each other.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another seed gives another drive.")
-@click.option("--seconds", type=click.FloatRange(1, 600), help="Of each drive.  [default: 15 to 90]")
+@click.option("--seconds", type=click.FloatRange(1, 600), help="Of each drive.  [default: 12 to 90]")
 @click.option("--method", metavar="NAME", help="As for `mrl map build`. With `classical`, a camera needs no model.")
 @click.option("--report", type=options.PATH, default="demo.html", show_default=True, help="The HTML page to write.")
 @click.option("--picture", type=options.PATH, help="Also write the track as a PNG.")
@@ -37,9 +37,9 @@ def demo(
     sensor: str, robots: int, seed: int, seconds: float | None, method: str | None, report: Path, picture: Path | None
 ) -> None:
     """Watch the real nodes find a simulated robot, which is kidnapped twice. Needs ROS 2."""
-    if method and (robots > 1 or sensor == "laser"):
-        raise InputError("--method is for the map that one LiDAR or camera robot's demo builds. Leave it out.")
     if robots > 1:
+        if method:
+            raise InputError("--method is for a map, and a team has none. Leave it out.")
         from mrl_ros.cli.demo_team import run_team_demo
 
         run_team_demo(robots, sensor, seed, seconds or TEAM_SECONDS, report, picture)
@@ -101,16 +101,18 @@ def _map(world: "World", sensor: str, method: str | None, folder: Path) -> Path:
     from mrl_ros.cli.output import busy, progress
     from mrl_ros.maps.folder import write_map
     from mrl_ros.share import shared_file
-    from mrl_ros.sim.demo_robots import MAPPERS
+    from mrl_ros.sim.demo_robots import MAPPERS, MAPPING_TOUR
     from mrl_ros.sim.survey import mapping_drive
     from mrl_ros.stored import BuildOptions, StoredMap
 
     if sensor not in MAPPERS:
+        if method:
+            raise InputError(f"The {sensor}'s map is not built but shipped, so it has no --method. Leave it out.")
         return shared_file("maps/warehouse.yaml")
     check_method(method)
     click.echo("Building a map from one simulated drive with known poses.")
     with busy("Driving"):
-        survey = mapping_drive(world, *MAPPERS[sensor], spacing=MAPPING_SPACING)
+        survey = mapping_drive(world, *MAPPERS[sensor], spacing=MAPPING_SPACING, tour=MAPPING_TOUR)
     write_map(folder / "map", build_layers([survey], StoredMap({}), BuildOptions(method, progress=progress)))
     return folder / "map"
 

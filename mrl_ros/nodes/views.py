@@ -37,7 +37,8 @@ class Views:
     def show(self, belief: Belief, mcl: Mcl | None, map_frame: str) -> None:
         where = header(belief.stamp_ns, map_frame)
         if mcl and self._particles.get_subscription_count():
-            self._particles.publish(serialized_poses(PoseArray(header=where), mcl.particles()[:, :3]))
+            height = belief.hypotheses[0].T_map_base[2, 3] if belief.hypotheses else 0.0
+            self._particles.publish(serialized_poses(PoseArray(header=where), mcl.particles()[:, :3], height))
         if self._hypotheses.get_subscription_count():
             self._hypotheses.publish(_hypothesis_markers(belief, where))
         if self._text.get_subscription_count():

@@ -14,5 +14,5 @@ class Pictured(Protocol):
 
 
 def match_picture(site: Map, frame: Frame, T_map_base: Transform | None) -> Array | None:
-    view = site.view(frame) if frame.sensor in site.sensors else None
+    view = site.view(frame) if frame.sensor in (*site.sensors, *site.stand_ins) else None
     return view.picture(T_map_base) if isinstance(view, Pictured) else None

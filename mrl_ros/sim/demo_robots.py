@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from mrl_ros.sim.camera import Camera, DepthCamera, mounted
 from mrl_ros.sim.lidar import Lidar
 from mrl_ros.sim.robot import Robot, Sensor
@@ -14,6 +16,10 @@ ROBOTS = {
 }
 # With no map, a camera needs depth.
 TEAM_ROBOTS = ROBOTS | {"camera": Robot.carrying(CAMERA, DEPTH, rate=4.0)}
+
+# A camera finds only what the map has seen, so this goes down every aisle and into the office.
+_AISLES = [(x, 17.6 - 3.2 * aisle, 0.0) for aisle in range(5) for x in ((1.5, 19.6), (19.6, 1.5))[aisle % 2]]
+MAPPING_TOUR = np.array([*_AISLES, (26.2, 4.8, 0), (26.4, 6.8, 0), (27.5, 9, 0), (26.7, 14, 0), (26.7, 18, 0)])
 
 _BACKWARDS = mounted(x=-0.1, yaw=math.pi)
 # What the warehouse is mapped with beforehand. The laser's map is shipped.
