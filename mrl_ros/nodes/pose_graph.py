@@ -34,7 +34,8 @@ class PoseGraphNode(Node):
         self._last: tuple[Belief, str] | None = None  # that was reported, with its map's frame
         self._tf, self._reports = wiring.publisher(TFMessage, "/tf", TF), Reports(wiring)
         self._fixes = wiring.subscribe(msg.Fix, FIX_TOPIC, self._on_fix, FIX_QOS)
-        self._beats, self._missed = wiring.subscribe(Bool, "mrl/ok", bool, SENSOR, callback_group=Gate()), 0
+        self._beats = wiring.subscribe(Bool, "mrl/ok", lambda _: None, SENSOR, callback_group=Gate())
+        self._missed = 0
         wiring.every(WATCH, self._watch)
         wiring.callback(self._withdraw, "the node has been stopped")
         wiring.callback(drain, self._fixes)
