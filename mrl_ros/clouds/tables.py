@@ -33,7 +33,7 @@ def header_lines(file: BinaryIO, last: str) -> list[list[str]]:
         lines.append(file.readline(4096).decode("utf-8-sig", "replace").lower().split() or [""])
         if lines[-1][0] == last.lower():
             return lines
-    raise InputError(f"has no header that ends in {last}: it is cut off, not UTF-8, or of another format. {AGAIN}")
+    raise InputError(f"has no header that ends in {last}: it is cut off, of another format or not UTF-8 lines. {AGAIN}")
 
 
 def bytes_left(file: BinaryIO) -> int:
