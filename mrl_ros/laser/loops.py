@@ -18,6 +18,7 @@ from mrl_ros.results import Match
 
 RECENT = 16  # scans that a new one is aligned with
 STEADYING = 8  # as many keyframes see the same walls, their errors hardly add up
+WEAK = 0.025  # metres; an axis that is less sure than this hangs on a few points, which may be anything
 MIN_CONFLICT = 0.4
 SECTORS = 90
 
@@ -55,9 +56,10 @@ class LaserScout:
         fit = sums[0, SUPPORT] / len(sight.hits)
         sums *= STEADYING * len(sight.points) / len(sight.hits)  # hits that are close together repeat each other
         turn = self._T_path_field[:3, :3] * scale
-        spread = spatial_covariance(turn @ uncertainty(self._field, sums)[0][0] @ turn.T)
+        spread = turn @ uncertainty(self._field, sums)[0][0] @ turn.T
+        spread[:2, :2] += spread[:2, :2] @ spread[:2, :2] / WEAK**2
         T_path_base = self._T_path_field @ from_planar(*(pose[0] - middle) * scale)
-        return Match(T_path_base, spread, 1.0, fit, 0.0, 0.0)
+        return Match(T_path_base, spatial_covariance(spread), 1.0, fit, 0.0, 0.0)
 
     def keep(self, sight: Scan, T_path_base: Transform) -> None:
         self._recent.append(moved_points(T_path_base, sight.hits))

@@ -16,6 +16,7 @@ from mrl_ros.team.shapes import Shapes
 from mrl_ros.team.tracer import Keyframe, Tracer
 
 MAX_KEYFRAMES = 40  # of a patch; a robot may turn on the spot for hours
+FIRST_LENGTH, GROWTH = 3.5, 0.5  # metres; the first patches are short, so that a short drive has enough to join
 FIXED_SHARE = 0.6  # of a patch's keyframes must be localized, as one such frame alone may be a fluke
 MAP_ERROR = np.diag([0.03] * 3 + [0.005] * 3) ** 2
 RECENT = 30  # frames by which the localizer may be behind
@@ -37,8 +38,8 @@ class Drive:
     def follow(self, frame: Frame, T_odom_base: Transform | None) -> Keyframe | None:
         keyframe = self.tracer.follow(frame, T_odom_base)
         if keyframe:
-            full = self._metres()[-1] >= self.tracer.scout.span or len(self._keyframes) >= MAX_KEYFRAMES
-            if full or keyframe.step is None:
+            length = min(self.tracer.scout.span, FIRST_LENGTH + GROWTH * len(self.middles))
+            if self._metres()[-1] >= length or len(self._keyframes) >= MAX_KEYFRAMES or keyframe.step is None:
                 self.cut()
             if keyframe.step is None:
                 self.tied = False

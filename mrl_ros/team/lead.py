@@ -10,7 +10,7 @@ from mrl_ros.team.layout import Layout
 from mrl_ros.team.slack import Slack
 
 MAX_LOOPS = 16  # that are followed; the graph finds the rest once it has them
-APART = 0.6  # spans; loops that are closer together see the same things
+APART = 3.0  # metres; loops that are closer together are one witness
 
 Link = tuple[int, int, Transform]  # two nodes, and the pose of the second in the first
 
@@ -67,7 +67,7 @@ def witnesses(loops: Iterable[Finding], layout: Layout) -> int:
     for loop in sorted((each for each in loops if each.evidence >= SURE), key=lambda each: -each.evidence):
         ends = [loop.first, loop.second]
         apart = np.linalg.norm(layout.poses[ends, None, :3, 3] - layout.poses[counted, :3, 3], axis=2)
-        if not ((apart < APART * layout.span(loop.second)) & (layout.group[ends, None] == layout.group[counted])).any():
+        if not ((apart < APART) & (layout.group[ends, None] == layout.group[counted])).any():
             counted += ends
             count += 1
     return count
