@@ -39,7 +39,7 @@ MAP = shared_file("maps/warehouse.yaml")
 LAYOUTS = {  # the executables, and whether they take the time from /clock
     "one process": (["suite"], False),
     "one process, use_sim_time": (["suite"], True),
-    "four processes": (["map_server", "place_recognition", "matcher", "mcl"], False),
+    "five processes": (["map_server", "place_recognition", "matcher", "mcl", "pose_graph"], False),
 }
 PERIOD, TF_PER_SCAN = 0.1, 5
 STARTS = 5
@@ -91,9 +91,8 @@ def measure(ros, executables, use_sim_time, seconds):
 
     def start(names=executables):
         for name in names:
-            running[name] = ros.start(
-                name, yaml_filename=MAP, use_sim_time=use_sim_time, initialize_at_saved_pose=False
-            )
+            parameters = {"use_sim_time": use_sim_time, "initialize_at_saved_pose": False, "use_pose_graph": True}
+            running[name] = ros.start(name, yaml_filename=MAP, **parameters)
 
     def interrupt():
         began = time.perf_counter()

@@ -115,6 +115,16 @@ def test_false_loops_never_merge_robots_and_each_is_solved_on_its_own(spoil):
     assert solution.poses == pytest.approx(least_squares(laps), abs=1e-3)
 
 
+def test_fixes_in_a_map_join_robots_that_never_met():
+    laps = Laps(1, LAP, LAP, LAP)
+    for node in (5, 15, 40, LAP + 10, LAP + 12, LAP + 50, 2 * LAP + 7):
+        laps.join(0, node)
+    solution = solve(laps.confuse(0, 30).graph())
+    assert solution.component.tolist() == [0] * (2 * LAP + 1) + [2 * LAP + 1] * LAP
+    assert solution.accepted[-8:].tolist() == [True] * 6 + [False] * 2
+    assert laps.error(solution.poses) < 0.6
+
+
 def test_a_rejected_loop_is_accepted_once_others_agree():
     laps = Laps(LAP, LAP).close([10, 14])
     apart = solve(laps.graph())

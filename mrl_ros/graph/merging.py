@@ -58,10 +58,11 @@ class Merger:
         return weights[best].sum() * wins, speakers[best]
 
     def _witnesses(self, loops: Array) -> int:
-        """Loops from one pose are one observation, however often it is matched."""
-        nodes = np.unique(self.graph.ends[loops])
-        on_one_side = int((self.component[nodes] == self.component[nodes[0]]).sum())
-        return min(on_one_side, len(nodes) - on_one_side)
+        """Loops from one pose are one observation, however often it is matched. A map is seen anew from each pose."""
+        ends = self.graph.ends[loops]
+        views = np.where(self.graph.lone[ends], -1 - ends[:, ::-1], ends)
+        on_one_side = self.component[ends] == self.component[ends[0, 0]]
+        return min(len(np.unique(views[side])) for side in (on_one_side, ~on_one_side))
 
 
 def without_thin_links(graph: PoseGraph, accepted: Array, min_loops: int) -> Array:

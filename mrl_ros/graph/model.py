@@ -33,6 +33,11 @@ class PoseGraph:
     def covariance(self) -> Array:
         return np.linalg.inv(self.space.block(self.information))
 
+    @cached_property
+    def lone(self) -> Array:
+        """Marks the nodes that have no odometry, as one that stands for a map."""
+        return np.bincount(self.ends[self.trusted].ravel(), minlength=len(self.poses)) == 0
+
     def robots(self) -> Array:
         """For each node, the lowest node that odometry joins it to."""
         return self.components(self.trusted)
