@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.mcl.gaussian import Gaussian
+from mrl_ros.mcl.gaussian import LONG, Gaussian
 from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.track import Track
 from mrl_ros.odds import elsewhere
@@ -31,7 +31,8 @@ class Findings:
 
     def near(self, pose: Gaussian) -> Array:
         """Which of the matches are at the same place as a present pose."""
-        return pose.same_places(self._poses_now)
+        same = pose.same_places(self._poses_now)
+        return same if pose.spread < LONG else same | np.array([pose.same_stretch(now) for now in self._now], bool)
 
     def confirm(self, track: Track) -> Match | None:
         """The best match at the track's place in the searched frame. The track moves there if its own was poor."""
@@ -44,6 +45,10 @@ class Findings:
         if found.evidence > own.evidence + RESEAT_LEAD and (found.fit > own.fit + RESEAT_FIT or not track.corrected):
             track.reseat(self.pose_now(found))
         return max(own, found, key=lambda match: match.evidence)
+
+    @cached_property
+    def _now(self) -> list[Gaussian]:
+        return [self.pose_now(match) for match in self.matches]
 
     @cached_property
     def _poses_now(self) -> Transform:

@@ -14,6 +14,8 @@ SAME_METRES, SAME_RADIANS = 0.45, 0.12
 RIGHT_METRES = 0.5
 HEADING_LEVER = 2.0
 SLIP_VARIANCE = 0.1
+LONG = 3.0  # metres, one sigma; such a pose stands for a stretch of road
+BENDING_SPREAD, MAX_BEND = 1.0, 0.2
 
 _IDENTITY = np.eye(6)
 
@@ -42,6 +44,16 @@ class Gaussian:
     def same_places(self, stack: Transform) -> Array:
         return _same_places(self.T, stack)
 
+    def same_stretch(self, other: "Gaussian") -> bool:
+        """Both are long, and one slides onto the other."""
+        offset, shorter = other.T[:3, 3] - self.T[:3, 3], min(self.spread, other.spread)
+        if shorter < LONG or math.hypot(*offset) > 2 * shorter:
+            return False
+        axis = _long_axis(self.covariance / self.spread**2 + other.covariance / other.spread**2)
+        slid = other.T.copy()
+        slid[:3, 3] -= offset.dot(axis) * axis
+        return bool(self.same_places(slid[None])[0])
+
     def then(self, motion: "Gaussian") -> "Gaussian":
         """After a motion that is given in the robot's own frame."""
         T = self.T.dot(motion.T)
@@ -67,9 +79,10 @@ class Gaussian:
 
     def fused(self, match: Match, novelty: float) -> "Gaussian":
         """A Kalman update in which a repeated view (`novelty` 0) still refines the pose, but adds no certainty."""
+        covariance = self._bent_along(match) if self.spread > BENDING_SPREAD else self.covariance
         # Along these axes both covariances are diagonal, and this one's variances are 1.
-        variances, to_axes, _ = lapack.dsygv(match.covariance, self.covariance)
-        from_axes = self.covariance.dot(to_axes)
+        variances, to_axes, _ = lapack.dsygv(match.covariance, covariance)
+        from_axes = covariance.dot(to_axes)
         gains, spreads = [], []
         for variance in variances.tolist():
             strength = 1 / max(variance, 1e-12)
@@ -79,6 +92,21 @@ class Gaussian:
         change = from_axes.dot(difference(match.T_map_base, self.T).dot(to_axes) * gains)
         root = from_axes * spreads
         return Gaussian(moved(self.T, change), root.dot(root.T))
+
+    def _bent_along(self, match: Match) -> Array:
+        """A long pose follows the road. Two long axes that cross at a slight angle would pin it where they meet."""
+        if Gaussian(match.T_map_base, match.covariance).spread < LONG:
+            return self.covariance
+        axis = _long_axis(match.covariance)
+        own, other = (each[:, :3] @ axis / (axis @ each[:3, :3] @ axis) for each in (self.covariance, match.covariance))
+        if math.dist(own, other) > MAX_BEND:
+            return self.covariance
+        variance = axis @ self.covariance[:3, :3] @ axis
+        return np.asarray(self.covariance + variance * (np.outer(other, other) - np.outer(own, own)))
+
+
+def _long_axis(covariance: Array) -> Array:
+    return np.asarray(lapack.dsyev(covariance[:3, :3])[1][:, -1])
 
 
 @kernel
