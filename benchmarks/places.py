@@ -1,6 +1,6 @@
 """Place recognition on Gardens Point: recall, confidence, and search among 100,000 places.
 
-    python benchmarks/places.py ../shared/data [recall] [confidence] [scale] [--keep FOLDER]
+    python benchmarks/places.py ../shared/data [recall] [passes] [confidence] [scale] [--keep FOLDER]
 
 `--keep` holds the images' patch features between runs. Times are CPU times; set OMP_NUM_THREADS=1.
 """
@@ -14,10 +14,12 @@ import numpy as np
 
 from mrl_ros.camera.retrieval import album, backbone
 from mrl_ros.camera.retrieval.album import Album
+from mrl_ros.camera.retrieval.building import build_places
 from mrl_ros.camera.retrieval.confidence import SAME_PLACE
 from mrl_ros.camera.retrieval.describers import chosen
 from mrl_ros.camera.retrieval.image_files import ImageFiles
 from mrl_ros.camera.retrieval.index import Index, packed, unpacked
+from mrl_ros.camera.retrieval.places import Places
 from mrl_ros.camera.retrieval.vlad import Vocabulary
 from mrl_ros.stored import BuildOptions
 
@@ -84,10 +86,22 @@ def recall(features):
         print("  a robot's short list:", *(f"recall@{k} {hits[:, :k].any(axis=1).mean():.3f}" for k in (1, 5, 10)))
 
 
+def passes(features):
+    """A map of the first half of the walk by day, to which the second half is added by night."""
+    day, night = (list(ImageFiles(features.data / walk)) for walk in (RIGHT, NIGHT))
+    stored = build_places(night[101::2], BuildOptions(), build_places(day[1:100:2], BuildOptions()))
+    site = Places(stored, Places.prepare(stored))
+    for walk in (NIGHT, RIGHT):
+        queries = features(walk, patches=backbone.PATCHES)[::2]
+        found = np.array([2 * site.search(site.vocabulary.descriptor(query), 5)[0] + 1 for query in queries])
+        hits = (np.abs(found - np.arange(0, 200, 2)[:, None]) <= SAME_PLACE).any(axis=1)
+        print(f"{walk}: recall@5 {hits[:50].mean():.2f} in the half by day, {hits[50:].mean():.2f} in that by night")
+
+
 def confidence(features):
     """On pairs of walks and stretches that the scales were not fitted to. Half of the queries are off the stretch."""
     results = {1: [], 10: []}
-    for walk, other, first in ((LEFT, NIGHT, 20), (RIGHT, NIGHT, 80), (NIGHT, LEFT, 0), (NIGHT, RIGHT, 100)):
+    for walk, other, first in ((LEFT, NIGHT, 90), (RIGHT, NIGHT, 10), (NIGHT, LEFT, 40), (NIGHT, RIGHT, 70)):
         references = album_of(features(other)[first : first + 100])
         odds = [references.odds(query, GEOMETRY) for query in features(walk)]
         for length, rows in results.items():
@@ -141,7 +155,7 @@ def scale(features, count=100_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recall, confidence, scale)}
+    parts = {part.__name__: part for part in (recall, passes, confidence, scale)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -14,6 +14,7 @@ from mrl_ros.stored import Survey
 
 COLUMNS = "name tx ty tz qx qy qz qw"
 SEPARATOR = re.compile(r"(\s*[,;]\s*|\s+)")
+NUMBER = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?")
 
 
 class CameraFile(BaseModel):
@@ -69,7 +70,7 @@ def _read_poses(path: Path) -> dict[str, Transform]:
             continue
         name = "".join(parts[:-14])  # which may hold spaces
         try:
-            if not name or Path(name).is_absolute():
+            if not name or Path(name).is_absolute() or NUMBER.fullmatch(fields[-8]):
                 raise ValueError("it is not the name of a file in images/ and seven numbers")
             if name in poses:
                 raise ValueError(f"{name} has a pose already")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mrl_ros.camera.retrieval.describers import Describer, chosen, continued
-from mrl_ros.camera.retrieval.index import packed
+from mrl_ros.camera.retrieval.index import packed, unpacked
 from mrl_ros.camera.retrieval.vlad import Vocabulary, aggregated
 from mrl_ros.errors import InputError
 from mrl_ros.geometry import Array
@@ -20,15 +20,24 @@ def build_places(images: Sequence[Array], options: BuildOptions, previous: Store
     """Arrays and facts to merge into the layer. `place_descriptors` has a row an image, after those of `previous`."""
     if previous:
         describer, facts = continued(options, previous.facts["places"])
-        vocabulary, rows = Vocabulary.stored_in(previous.arrays), list(previous.arrays["place_descriptors"])
-        patches = patches_of(images, describer)
+        vocabulary, patches = Vocabulary.stored_in(previous.arrays), patches_of(images, describer)
     else:
         describer, facts = chosen(options)
         vocabulary, patches = learnt(images, describer, options)
-        rows = []
-    rows += [packed(aggregated(each, vocabulary)) for each in options.progress(patches, "Describing", len(images))]
+    rows = [packed(aggregated(each, vocabulary)) for each in options.progress(patches, "Describing", len(images))]
+    if previous:
+        rows = [*previous.arrays["place_descriptors"], *(_centred(rows) if vocabulary else rows)]
     arrays = {"place_descriptors": np.array(rows)} | (vocabulary.arrays() if vocabulary else {})
     return StoredLayer(arrays, {"places": facts})
+
+
+def _centred(rows: Sequence[Array]) -> list[Array]:
+    """Takes out what a later pass has in common. Else a query by night finds any night image before its own place.
+
+    The first pass needs none of this, as the words are its own means.
+    """
+    common = sum(map(unpacked, rows)) / (len(rows) + 1)  # which leaves something of a single image
+    return [packed(unpacked(row) - common) for row in rows]
 
 
 def learnt(

@@ -34,8 +34,8 @@ class Scale(NamedTuple):
 
 
 BY_SIMILARITY = Scale(11.0, 0.27, 1.2)
-BY_GEOMETRY = Scale(7.0, 0.017, 1.5)
-BY_CLASSICAL_GEOMETRY = Scale(7.5, 0.0115, 1.5)
+BY_GEOMETRY = Scale(7.0, 0.0185, 1.5)
+BY_CLASSICAL_GEOMETRY = Scale(7.5, 0.012, 1.5)
 
 
 def likeliest(odds: Odds) -> Recognition:

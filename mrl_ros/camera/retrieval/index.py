@@ -52,21 +52,24 @@ class Index:
         faiss.omp_set_num_threads(1)  # holds for the calling thread alone
         among = np.arange(len(self._rows)) if among is None else np.asarray(among, np.int64)
         if len(among) > FEW:
-            among = self._short_list(descriptor, max(count, SHORT_LIST), among)
-        similarities = self.similarities(descriptor, among)
+            among = self._short_list(descriptor, max(2 * count, SHORT_LIST), among)
+        similarities = self._similarities(descriptor, among)
         best = np.argsort(-similarities, kind="stable")[:count]
         return among[best], similarities[best]
 
-    def similarities(self, descriptor: Array, rows: Array) -> Array:
+    def _similarities(self, descriptor: Array, rows: Array) -> Array:
         return np.asarray(np.einsum("ij,j->i", self._rows[rows], descriptor) / self._lengths[rows])
 
     def _short_list(self, descriptor: Array, count: int, among: Array) -> Array:
         assert self._codes is not None
-        # A subset holds its share of the best, so ask for that many more.
-        wanted = min(len(self._rows), count * len(self._rows) // len(among))
-        found = self._codes.search((descriptor @ self._axes)[None], wanted)[1][0]
-        found = found[np.isin(found, among)] if len(among) < len(self._rows) else found[found >= 0]
-        return np.asarray(found[:count]) if len(found) >= count // 2 else among
+        query, total = (descriptor @ self._axes)[None], len(self._rows)
+        wanted = count * total // len(among)  # a subset holds about its share of the best
+        while True:
+            found = self._codes.search(query, min(wanted, total))[1][0]
+            found = found[np.isin(found, among)] if len(among) < total else found[found >= 0]
+            if len(found) >= count // 2 or wanted >= total:
+                return np.asarray(found[:count])
+            wanted *= 8
 
 
 def _main_axes(centred: Array, random: np.random.Generator) -> Array:

@@ -28,4 +28,4 @@ class OwnModel:
                 f"The model {self.name} gives {list(output.shape)} values. Export it to give finite ones: "
                 "a descriptor, 1 x length, or features, 1 x channels x rows x columns."
             )
-        return np.atleast_3d(output[0].T if output.ndim == 4 else output[:, None]).swapaxes(0, 1).astype(np.float32)
+        return np.asarray(output[0].transpose(1, 2, 0) if output.ndim == 4 else output[None], np.float32)

@@ -18,7 +18,7 @@ SPEED_CHANGE, JUMP = 0.15, 1e-3  # chances from one query to the next
 WEIGHT = 0.4  # of one image's evidence, as neighbours make the same mistakes
 # Likelihoods against being off the route: of a place with even odds, and of one that its image does not point to.
 AT_EVEN_ODDS, UNRECOGNIZED = 2.7, 0.4
-TEMPERING = 0.37  # of the log odds of an image alone and of its window, which are summed
+TEMPERING, DOUBT = 0.37, 0.3  # fitted: from the log odds of an image alone and of its window, to honest ones
 REACH = 3  # the places this near to a candidate of any query in the window are states
 STEP_ERRORS = (0.07, 0.24, 0.38, 0.24, 0.07)  # between the matches of two single images, from -2 to 2
 
@@ -37,7 +37,7 @@ def followed(queries: Sequence[Odds], length: int, place_count: int) -> Iterator
 def _tempered(found: Recognition, query: Odds) -> Recognition:
     """The model is too sure of itself, above all of a query that is just past the end of the route."""
     alone, together = logit(np.clip([share_of(found.place, query), found.confidence], 1e-4, 1 - 1e-4))
-    return Recognition(found.place, float(expit(TEMPERING * (alone + together))))
+    return Recognition(found.place, float(expit(TEMPERING * (alone + together) - DOUBT)))
 
 
 def _usual_speeds(queries: Sequence[Odds]) -> Array:
@@ -65,7 +65,7 @@ class _Route:
             row[np.searchsorted(places, query.places)] += AT_EVEN_ODDS * np.exp(WEIGHT * query.log_odds)
         before, off_before = self._carried(places, likelihoods[:middle], STEPS)
         after, off_after = self._carried(places, likelihoods[:middle:-1], -STEPS)
-        on_route = self.speed_shares @ (before * after) * likelihoods[middle] / self.place_count
+        on_route = self.speed_shares @ (before * self._changed(after)) * likelihoods[middle] / self.place_count
         return Odds(places, np.log(on_route / (off_before * off_after)))
 
     def _carried(self, places: Array, likelihoods: Array, steps: Array) -> tuple[Array, float]:
@@ -75,9 +75,10 @@ class _Route:
         on, off = np.ones((len(SPEEDS), len(places))), 1.0
         for likelihood in likelihoods:
             on = on * likelihood
-            at_any_speed = self.speed_shares @ on
-            anywhere = (at_any_speed.sum() / self.place_count + off) / 2
-            on = (1 - SPEED_CHANGE) * on + SPEED_CHANGE * at_any_speed
-            on = np.einsum("vs,vsp->vp", _MOVES, np.pad(on, ((0, 0), (0, 1)))[:, sources])
+            anywhere = (np.sum(self.speed_shares @ on) / self.place_count + off) / 2
+            on = np.einsum("vs,vsp->vp", _MOVES, np.pad(self._changed(on), ((0, 0), (0, 1)))[:, sources])
             on, off = (1 - JUMP) * on / anywhere + JUMP, (1 - JUMP) * off / anywhere + JUMP
         return on, off
+
+    def _changed(self, by_speed: Array) -> Array:
+        return np.asarray((1 - SPEED_CHANGE) * by_speed + SPEED_CHANGE * self.speed_shares @ by_speed)
