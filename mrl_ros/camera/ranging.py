@@ -12,7 +12,7 @@ from mrl_ros.lidar.scan import deskewed, in_range
 
 MOST_DEPTH_POINTS = 80_000
 NEIGHBOURS, REACH = 20, np.radians(2.5)  # enough to reach the next ring of a 16-beam LiDAR
-NEAREST = 4
+NEAREST, MOST_LEVERAGE = 4, 12.0
 LEAST_ERROR, EDGE = 0.005, 0.03  # shares of the range
 ERROR_AT_AN_EDGE, ERROR_PER_RADIAN = 0.08, 2.0
 
@@ -31,22 +31,28 @@ def ranges_along(rays: Array, source: DepthFrame | LidarFrame, T_camera_source: 
     known = np.isfinite(gaps[:, NEAREST - 1]) & (gaps[:, 0] < REACH / 2)
     gaps, index = gaps[known], np.minimum(index[known], len(directions) - 1)
     weights = 1 / (gaps**2 + gaps[:, NEAREST - 1, None] ** 2 + 1e-12)
-    flat, roughness = _on_plane(directions[index] - rays[known, None], nearness[index], weights)
+    flat, roughness, leverage = _on_plane(directions[index] - rays[known, None], nearness[index], weights)
     # What is seen at an edge belongs to the nearer side.
     edge, front = (roughness > EDGE) | (flat <= 0), nearness[index[:, :NEAREST]].max(axis=1)
     ranges[known] = 1 / np.where(edge, front, flat)
     errors[known] = np.where(edge, ERROR_AT_AN_EDGE, LEAST_ERROR + 1.5 * roughness) + ERROR_PER_RADIAN * gaps[:, 0]
+    beyond = np.flatnonzero(known)[leverage > MOST_LEVERAGE]
+    ranges[beyond], errors[beyond] = np.nan, np.inf
     return ranges, errors
 
 
-def _on_plane(offsets: Array, nearness: Array, weights: Array) -> tuple[Array, Array]:
-    """On a plane, the inverse range is linear in the direction. Its value at no offset, and the relative misfit."""
+def _on_plane(offsets: Array, nearness: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """On a plane, the inverse range is linear in the direction.
+
+    Its value at no offset, the relative misfit, and the leverage, which is large outside the neighbours.
+    """
     weights = weights / weights.sum(axis=1, keepdims=True)
     terms = np.concatenate([np.ones_like(offsets[..., :1]), offsets], axis=2)
     weighted = (terms * weights[..., None]).transpose(0, 2, 1)
-    plane = np.linalg.solve(weighted @ terms + np.diag([0, 1e-7, 1e-7, 1e-7]), weighted @ nearness[..., None])
+    spread = np.linalg.inv(weighted @ terms + np.diag([0, 1e-7, 1e-7, 1e-7]))
+    plane = spread @ (weighted @ nearness[..., None])
     misfit = (terms @ plane)[..., 0] / nearness - 1
-    return plane[:, 0, 0], np.sqrt((weights * misfit**2).sum(axis=1))
+    return plane[:, 0, 0], np.sqrt((weights * misfit**2).sum(axis=1)), spread[:, 0, 0]
 
 
 def _points(source: DepthFrame | LidarFrame) -> Array:

@@ -28,7 +28,7 @@ def bare_keyframes(query: Query, T_map_camera: Transform) -> list[int]:
 
 
 def crossed_poses(query: Query, keyframes: list[int]) -> list[tuple[int, Transform]]:
-    """Each keyframe gives the camera's rotation and a line on which it lies, and two give a pose. Most matches first."""
+    """A keyframe gives the camera's rotation and a line on which it lies, so two give a pose. Best first."""
     lines = [line for keyframe in keyframes if (line := _line(query, keyframe))]
     found = []
     for (count, A, ahead), (other_count, B, other_ahead) in combinations(lines, 2):

@@ -16,7 +16,7 @@ GROUPS_PER_RIVAL, MOST_GROUPS = 2, 16
 RATIO = 0.9
 SAME_POINT = 0.02  # radians between two landmarks, as seen from the keyframes
 POSES_PER_GROUP = 4
-FEWEST, SURE = 7, 25  # matches that agree with a pose
+FEWEST, SURE = 8, 25  # matches that agree with a pose
 HOPELESS = 0.1  # of the best pose's matches
 MOST_UNSURE = 3
 EXPLAINED = 0.3  # the overlap at which a keyframe is taken to show a place that was found
@@ -32,7 +32,7 @@ class Effort(NamedTuple):
     tries: int
 
 
-QUICK, THOROUGH = Effort(5, 450, 450, 800), Effort(3, 1200, 1000, 2500)
+QUICK, THOROUGH = Effort(4, 450, 450, 600), Effort(2, 1000, 1000, 2000)
 
 
 def same_place(A: Transform, B: Transform) -> bool:

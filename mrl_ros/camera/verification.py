@@ -30,6 +30,7 @@ EVIDENCE_BY_COVERAGE = (0.1, 0.29, 0.4, 0.7), (-15, 0, 9, 24)
 FIT_BY_SUPPORT = (0, 7, 21), (0, 0.2, 1)
 FIT_BY_AGREEMENT = (0, 0.15, 0.31, 0.46, 0.78), (0, 0.2, 0.55, 0.8, 0.93)
 DOUBT_BY_SUPPORT = (8, 14), (1, 0)
+BLAME_BY_FAMILIARITY = (0.1, 0.35), (0, 1)  # far from the keyframes, a wall may hide what they saw
 FULLY_TESTED, STRAY_CELLS = 12.0, 2.0  # cells
 
 # Between look-alikes.
@@ -120,7 +121,8 @@ def verdict(cells: Tally) -> Verdict:
     )
     fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
     # Anything may stand in front of a landmark, so only a sharp view of which hardly any agrees is impossible.
-    against = (testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
+    familiar = np.interp(cells.expected / (cells.seen + 1e-6), *BLAME_BY_FAMILIARITY)
+    against = (familiar * testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
     conflict = max(against - STRAY_CELLS, 0) / (CELLS - STRAY_CELLS) * np.interp(support, *DOUBT_BY_SUPPORT)
     textured = 1 - np.exp(-cells.seen / TESTABLE)
     unmapped = ((textured - testable) * (1 - cells.agreeing)).sum() / (textured.sum() + 1e-6)
@@ -136,7 +138,11 @@ def among_look_alikes(tallies: Sequence[Tally], evidence: Sequence[float]) -> li
     A look-alike that was mapped from nearer by gets more matches, though it is no more likely. So they differ only by
     the parts of the image that one explains and the other should have.
     """
-    leads = {k: _lead(tallies[0], tallies[k]) for k in range(1, len(tallies)) if evidence[k] > RIVAL}
+    leads = {
+        k: _lead(tallies[0], tallies[k])
+        for k in range(1, len(tallies))
+        if min(evidence[k], np.interp(tallies[k].support, *EVIDENCE_BY_SUPPORT)) > RIVAL
+    }
     top = evidence[0]
     if leads and top >= SURE:
         top += float(np.clip(max(evidence[k] + lead for k, lead in leads.items()) - top, 0, MOST_GAIN))
