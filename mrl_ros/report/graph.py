@@ -129,7 +129,8 @@ def _robots(
 def _loop(graph: PoseGraph, solution: Solution, edge: int, names: Sequence[str] | None) -> dict[str, object]:
     first, second = graph.ends[edge]
     metres, radians = separation(inverse(solution.poses[first]) @ solution.poses[second], graph.T_first_second[edge])
-    miss = f"{metres:.2f} m", f"{math.degrees(radians):.1f}°", f"{math.sqrt(solution.errors[edge]):,.1f}"
+    sigmas = math.sqrt(solution.errors[edge])  # infinite for a loop that never reached the solver
+    miss = f"{metres:.2f} m", f"{math.degrees(radians):.1f}°", f"{sigmas:,.1f}" if math.isfinite(sigmas) else ""
     return {
         "first": first if names is None else names[first],
         "second": second if names is None else names[second],
