@@ -13,7 +13,7 @@ from mrl_ros.geometry import Array
 from mrl_ros.jit import kernel, leaf
 from mrl_ros.lanes import strokes as stroke
 from mrl_ros.lanes.index import CLASS, COS, SIGHT, SIN, Index, X, Y, near, offsets, road_at
-from mrl_ros.lanes.sight import Sight
+from mrl_ros.lanes.sight import FOCUS, Sight
 
 X_, Y_, YAW, PITCH, ROLL, HEAVE, HEIGHT, SCORE, EXPLAINED = range(9)
 STATE = 9
@@ -63,7 +63,6 @@ def walk(index: Index, sight: Sight, start: Array, step: float, count: int) -> A
 @kernel
 def _linearize(index: Index, sight: Sight, state: Array, blur: float, system: Array) -> None:
     """Scores the state, and fills the upper triangle of the normal equations, with their right side last."""
-    state[HEIGHT], rise_x, rise_y = road_at(index, state[X_], state[Y_], state[HEIGHT])
     score = 0.0
     for i in range(6):
         for j in range(7):
@@ -72,23 +71,35 @@ def _linearize(index: Index, sight: Sight, state: Array, blur: float, system: Ar
         if i >= PITCH:
             system[i, 6] = -state[i] * system[i, i]
             score += state[i] * system[i, 6] / 2
-    state[EXPLAINED] = _add_strokes(index, sight, state, rise_x, rise_y, blur, system)
+    state[EXPLAINED] = _add_strokes(index, sight, state, blur, system)
     state[SCORE] = score + GAIN * state[EXPLAINED] + SIGN_GAIN * _add_bearings(index, sight, state, blur, system)
 
 
 @leaf
-def _add_strokes(
-    index: Index, sight: Sight, state: Array, rise_x: float, rise_y: float, blur: float, system: Array
-) -> float:
+def _road(index: Index, sight: Sight, state: Array) -> tuple[float, float, float]:
+    """Puts the state on the road. Returns its rise along x and y, and how far above that plane it is at the focus."""
+    state[HEIGHT], rise_x, rise_y = road_at(index, state[X_], state[Y_], state[HEIGHT])
+    cos, sin = math.cos(state[YAW]), math.sin(state[YAW])
+    ahead, left = sight.camera[0] + sight.focus[0], sight.camera[1] + sight.focus[1]
+    dx, dy = cos * ahead - sin * left, sin * ahead + cos * left
+    plane = state[HEIGHT] + rise_x * dx + rise_y * dy
+    return rise_x, rise_y, road_at(index, state[X_] + dx, state[Y_] + dy, plane)[0] - plane
+
+
+@leaf
+def _add_strokes(index: Index, sight: Sight, state: Array, blur: float, system: Array) -> float:
+    rise_x, rise_y, dip = _road(index, sight, state)
     pieces, strokes, (camera_x, camera_y, height, pixel) = index.pieces, sight.strokes, sight.camera
     cos, sin, explained = math.cos(state[YAW]), math.sin(state[YAW]), 0.0
     for k in range(len(strokes)):
         u, v, kind = strokes[k, stroke.AHEAD], strokes[k, stroke.LEFT], int(strokes[k, stroke.KIND])
-        drop = max(height + state[PITCH] * u + state[ROLL] * v, 0.4 * height)
+        bow = dip * ((u * sight.focus[0] + v * sight.focus[1]) / FOCUS**2) ** 2  # as a parabola through the focus
+        tilted = height + state[PITCH] * u + state[ROLL] * v
+        drop = max((tilted + math.sqrt(max(tilted**2 + 4 * bow * height, 0.0))) / 2, 0.4 * height)
         scale = (height - state[HEAVE]) / drop  # of the ray, to where it meets the road
         ahead, left = camera_x + scale * u, camera_y + scale * v
         dx, dy = cos * ahead - sin * left, sin * ahead + cos * left
-        x, y, z = state[X_] + dx, state[Y_] + dy, state[HEIGHT] + rise_x * dx + rise_y * dy
+        x, y, z = state[X_] + dx, state[Y_] + dy, state[HEIGHT] + rise_x * dx + rise_y * dy + bow * scale**2
         ray_x, ray_y = cos * u - sin * v, sin * u + cos * v
         own_cos = cos * strokes[k, stroke.COS] - sin * strokes[k, stroke.SIN]
         own_sin = sin * strokes[k, stroke.COS] + cos * strokes[k, stroke.SIN]
@@ -104,7 +115,7 @@ def _add_strokes(
             if pieces[row, CLASS] != kind or abs(level - z) > OTHER_LEVEL:
                 continue
             ray_across = ray_y * pieces[row, COS] - ray_x * pieces[row, SIN]
-            aside -= ray_across * (level - z) / drop  # on a crest or in a dip, the ray ends elsewhere
+            aside -= ray_across * (level - z) / drop  # the ray ends elsewhere if the line is higher or lower
             spread = any_way + stretch * ray_across**2
             turn = own_sin * pieces[row, COS] - own_cos * pieces[row, SIN]
             cost = aside**2 / spread + beyond**2 / (END_SIGMA**2 + stretch * squared) + (turn / TURN_SIGMA) ** 2

@@ -40,7 +40,7 @@ class PaintLayer(LabelLayer):
 
     def sample_frame(self) -> Frame:
         fields = dict(vars(_sample()))
-        return CameraFrame(image=fields.pop("labels") * np.uint8(200), **fields)
+        return CameraFrame(image=(1 + fields.pop("labels")) * np.uint8(100), **fields)
 
 
 def _sample() -> LabelFrame:

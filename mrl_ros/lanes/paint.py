@@ -1,33 +1,45 @@
-"""A detector of lane markings for plain images: from above, paint is a thin band with darker road on both sides."""
+"""A detector of lane markings for plain images: from above, paint is a thin bright band on an even road."""
 
 import cv2
 import numpy as np
 
 from mrl_ros.geometry import Array
 from mrl_ros.lanes.classes import MARKING
-from mrl_ros.lanes.ground import Ground
-from mrl_ros.lanes.strokes import AHEAD, COS, LEFT, SIN
+from mrl_ros.lanes.ground import CELL, Ground
+from mrl_ros.lanes.strokes import AHEAD, COS, LEFT, SIN, find_strokes, in_line
 
-WIDEST = 9  # cells
-BRIGHTER = 0.3  # than the road beside it, in sun and in shade
-LEAST_CONTRAST = 15  # grey levels
-UPRIGHT_RADIANS = 0.05
+WIDEST, SURROUNDINGS = 9, 21  # cells
+BRIGHTER = 0.15  # than the road beside it, in sun and in shade
+LEAST_CONTRAST = 16  # grey levels
+OVER_TEXTURE = 5.0  # which keeps out leaves, cobbles and dappled shade
+DARKEST_ROAD = 0.5  # of the usual grey; what is darker is mostly cars
+SHORTEST, FEWEST_IN_LINE = 1.2, 3  # metres in one piece, and strokes
+UPRIGHT_RADIANS = 0.08
 
-_WINDOW = np.ones((WIDEST, WIDEST), np.uint8)
+_BAND = np.ones((WIDEST, WIDEST), np.uint8)
 
 
-def find_paint(image: Array, ground: Ground) -> Array:
+def paint_strokes(image: Array, ground: Ground) -> Array:
+    strokes = find_strokes(_paint(image, ground), ground.corner)
+    # From above, a pole or the edge of a car is a band that points at the camera.
+    aside = strokes[:, LEFT] * strokes[:, COS] - strokes[:, AHEAD] * strokes[:, SIN]
+    strokes = strokes[np.abs(aside) > UPRIGHT_RADIANS * np.hypot(strokes[:, AHEAD], strokes[:, LEFT])]
+    return np.asarray(strokes[in_line(strokes) >= FEWEST_IN_LINE])
+
+
+def _paint(image: Array, ground: Ground) -> Array:
     """The class of each cell of the ground."""
     above = ground.resampled(image, cv2.INTER_LINEAR)
-    if above.ndim == 3:  # white and yellow are bright in both red and green
-        above = np.minimum(above[..., 0], above[..., 1])
+    if above.ndim == 3:  # white and yellow are both bright in red, and yellow lacks the blue of pale concrete
+        above = cv2.addWeighted(above[..., 0], 0.75, cv2.subtract(above[..., 1], above[..., 2]), 0.75, 0)
+    usual = np.median(above[::4, ::4][ground.seen[::4, ::4]])
     above[~ground.seen] = 255  # or whatever is bright at the edge of the image would be a band
-    road = cv2.morphologyEx(above, cv2.MORPH_OPEN, _WINDOW)
-    paint = above - road > np.maximum(np.float32(BRIGHTER) * road, LEAST_CONTRAST)
-    return np.asarray((paint & ground.seen) * np.uint8(MARKING))
-
-
-def not_upright(strokes: Array) -> Array:
-    """From above, a pole or the edge of a car is a band that points at the camera."""
-    aside = strokes[:, LEFT] * strokes[:, COS] - strokes[:, AHEAD] * strokes[:, SIN]
-    return np.asarray(np.abs(aside) > UPRIGHT_RADIANS * np.hypot(strokes[:, AHEAD], strokes[:, LEFT]))
+    road = cv2.morphologyEx(above, cv2.MORPH_OPEN, _BAND)
+    contrast = above - road
+    bright = (contrast > np.maximum(np.float32(BRIGHTER) * road, LEAST_CONTRAST)) & (road > DARKEST_ROAD * usual)
+    paint = (
+        bright & ground.seen & (contrast > np.float32(OVER_TEXTURE) * cv2.medianBlur(contrast, SURROUNDINGS))
+    ).view(np.uint8)
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(paint)
+    long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) * CELL > SHORTEST
+    return np.asarray(paint * long[patches] * np.uint8(MARKING))

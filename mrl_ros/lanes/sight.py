@@ -5,21 +5,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mrl_ros.camera.lens import lens_of
+from mrl_ros.camera.lens import lens_of, unit
 from mrl_ros.frames import CameraFrame, LabelFrame, LensFrame
 from mrl_ros.geometry import Array
 from mrl_ros.lanes.classes import UPRIGHT
 from mrl_ros.lanes.ground import ground_of
-from mrl_ros.lanes.paint import find_paint, not_upright
-from mrl_ros.lanes.strokes import find_strokes
+from mrl_ros.lanes.paint import paint_strokes
+from mrl_ros.lanes.strokes import WEIGHT, find_strokes, weighed
 
 MAX_BEARINGS = 8
+FOCUS = 18.0
+MOST_WEIGHT = 8.0  # in full lines; it bounds the evidence of one frame
 
 
 class Sight(NamedTuple):
     strokes: Array
     bearings: Array  # of signs and lights: rows of azimuth in the base's frame, rise for each metre, and class
     camera: Array  # x, y and z in the base's frame, and the radians of one pixel
+    focus: Array  # the point at FOCUS metres in the direction of the strokes
 
 
 def from_labels(frame: LabelFrame) -> Sight | None:
@@ -27,18 +30,20 @@ def from_labels(frame: LabelFrame) -> Sight | None:
     if (ground := ground_of(frame, frame.labels)) is None:
         return None
     strokes = find_strokes(ground.resampled(frame.labels, cv2.INTER_NEAREST), ground.corner)
-    return Sight(strokes, _bearings(frame), _camera(frame))
+    return _sight(frame, strokes, _bearings(frame))
 
 
 def from_image(frame: CameraFrame) -> Sight | None:
     if (ground := ground_of(frame, frame.image)) is None:
         return None
-    strokes = find_strokes(find_paint(frame.image, ground), ground.corner)
-    return Sight(strokes[not_upright(strokes)], np.zeros((0, 3)), _camera(frame))
+    return _sight(frame, paint_strokes(frame.image, ground), np.zeros((0, 3)))
 
 
-def _camera(frame: LensFrame) -> Array:
-    return np.append(frame.T_base_sensor[:3, 3], 1 / frame.K[1, 1])
+def _sight(frame: LensFrame, strokes: Array, bearings: Array) -> Sight:
+    strokes = weighed(strokes)
+    strokes[:, WEIGHT] /= max(strokes[:, WEIGHT].sum() / MOST_WEIGHT, 1.0)
+    camera = np.append(frame.T_base_sensor[:3, 3], 1 / frame.K[1, 1])
+    return Sight(strokes, bearings, camera, FOCUS * unit(strokes[:, :2].sum(axis=0)))
 
 
 def _bearings(frame: LabelFrame) -> Array:

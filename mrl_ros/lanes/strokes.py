@@ -15,15 +15,20 @@ RADIUS = 9  # cells; a stroke stands for a disc of this size
 LEAST_CELLS = 8
 ELONGATION = 3.0  # the ratio of variances that tells a line from a corner or a blot
 FULL_LINE = 20  # strokes in a row that weigh 1 together
-MAX_STROKES = 100
+MAX_STROKES = 64
 
 
 def find_strokes(classes: Array, corner: Array) -> Array:
     """From the class of each cell of the ground."""
     strokes = _trace(classes)
     strokes[:, :2] = strokes[:, :2] * CELL + corner
+    return strokes
+
+
+def weighed(strokes: Array) -> Array:
+    """With their weights, and few enough to be matched quickly."""
     # The strokes of one line are right or wrong together, so a line's weight grows with the root of its length.
-    weights = (FULL_LINE * _in_line(strokes)) ** -0.5
+    weights = (FULL_LINE * in_line(strokes)) ** -0.5
     # Long lines are thinned first: each stroke that is kept stands for an equal share of the weight.
     share = max(weights.sum() / MAX_STROKES, weights.min(initial=1.0))
     counts = np.diff(np.floor(weights.cumsum() / share + 0.5), prepend=0)
@@ -69,7 +74,7 @@ def _moments(
 
 
 @kernel
-def _in_line(strokes: Array) -> Array:
+def in_line(strokes: Array) -> Array:
     """How many strokes continue each one, itself included."""
     counts = np.zeros(len(strokes))
     for i in range(len(strokes)):

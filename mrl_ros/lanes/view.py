@@ -16,12 +16,13 @@ from mrl_ros.lanes.align import EXPLAINED, GAIN, HEIGHT, SCORE, STATE, YAW, sett
 from mrl_ros.lanes.index import Index, road_at
 from mrl_ros.lanes.search import SAME_HEADING, SAME_LANE, STRETCH, search
 from mrl_ros.lanes.sight import Sight
+from mrl_ros.lanes.stretch import Stretch, offsets_from, stretch_of
 from mrl_ros.lanes.strokes import WEIGHT
+from mrl_ros.odds import RUNNERS_UP
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
-LEAST_WEIGHT = 0.4  # in full lines, as the next two
-MOST_WEIGHT = 8.0
+LEAST_WEIGHT = 0.4  # in full lines, as the next
 ALWAYS_FITS = 0.5  # as a pose can be moved onto some line
 TRUE_SHARE = 0.8  # of the weight, that a true pose explains
 EVEN_SHARE = 0.4  # and that speaks neither for a pose nor against it
@@ -32,6 +33,7 @@ MAX_RADIUS = 150.0
 FINE_STEP, COARSE_STEP, LONGEST_WALK = 0.3, 0.67, 30.0
 WIDENING, LEAST_SIGMA = 2.0, 1.0  # of a predicted pose, along the road
 TELLING = 0.25  # of that variance; a frame that leaves more says nothing about the place along the road
+OPEN_ENDED, LEAST_OPEN = 1.5, 8.0  # a stretch of more than the first sigma may go on beyond the guesses
 FREE = 100.0**2
 ROUGH_METRES, ROUGH_RADIANS = 0.4, 0.08  # a predicted pose that is less sure is tried at several offsets
 MAP_SIGMAS = np.array([0.15, 0.06, 0.05, 0.02, 0.02, 0.004])  # ahead, left, up, roll, pitch and yaw
@@ -45,10 +47,7 @@ class RoadView:
 
     @cached_property
     def _seen(self) -> Sight | None:
-        sight = self._look()
-        if sight:
-            sight.strokes[:, WEIGHT] /= max(sight.strokes[:, WEIGHT].sum() / MOST_WEIGHT, 1.0)
-        return sight
+        return self._look()
 
     @property
     def _sight(self) -> Sight:
@@ -67,7 +66,7 @@ class RoadView:
 
     def search(self, hint: Hint | None) -> Transform:
         """Nothing without a hint: one stretch of road is too much like another."""
-        if hint is None or hint.radius > MAX_RADIUS:
+        if hint is None or not 0 <= hint.radius <= MAX_RADIUS:
             return np.empty((0, 4, 4))
         poses = search(self._index.pieces, self._sight, (hint.x, hint.y) - self._origin[:2], hint.radius + STRETCH / 2)
         found = np.array([from_planar(x, y, yaw) for x, y, _, yaw in poses.tolist()]).reshape(-1, 4, 4)
@@ -78,19 +77,24 @@ class RoadView:
         """One for each lane."""
         states = self._states(guesses)
         settle(self._index, self._sight, states, 1.0)
-        hopeful = states[states[:, SCORE] > states[:, SCORE].max() - HOPELESS]
+        hopeless = states[:, SCORE].max() - HOPELESS
+        hopeful = states[states[:, SCORE] > hopeless]
         count = round(STRETCH / COARSE_STEP)
         left = np.concatenate([states, *(walk(self._index, self._sight, each, COARSE_STEP, count) for each in hopeful)])
         matches: list[Match] = []
         while len(left) and len(matches) < limit:
             best = left[left[:, SCORE].argmax()]
-            ahead, aside, turn = _offsets(left, best)
+            if best[SCORE] <= hopeless and len(matches) > RUNNERS_UP:
+                break
+            ahead, aside, turn = offsets_from(left, best)
             in_lane = (np.abs(aside - ahead * turn / 2) < SAME_LANE) & (np.abs(turn) < SAME_HEADING)
             in_lane &= np.abs(left[:, HEIGHT] - best[HEIGHT]) < 2 + 0.1 * np.abs(ahead)
-            if best[SCORE] < states[:, SCORE].max() - HOPELESS:  # no walk has looked around it
-                matches.append(self._match(best, 0.0, STRETCH**2))
-            else:
-                matches.append(self._match(*_summary(left[in_lane], ahead[in_lane], left[in_lane, SCORE], COARSE_STEP)))
+            stretch = stretch_of(left[in_lane], ahead[in_lane], COARSE_STEP)
+            if best[SCORE] <= hopeless:  # no walk has looked around it
+                stretch = stretch._replace(variance=STRETCH**2)
+            elif stretch.variance > OPEN_ENDED**2:
+                stretch = stretch._replace(variance=max(stretch.variance, LEAST_OPEN**2))
+            matches.append(self._match(stretch))
             left = left[~in_lane]
         return sorted(matches, key=lambda match: -match.evidence)
 
@@ -105,11 +109,11 @@ class RoadView:
         step = min(FINE_STEP * sigma, COARSE_STEP)
         count = round(min(3 * sigma, LONGEST_WALK) / step)
         states, ahead = walk(self._index, self._sight, start, step, count), step * np.arange(-count, count + 1)
-        state, shift, variance = _summary(states, ahead, states[:, SCORE] - (ahead / sigma) ** 2 / 2, step)
-        told = 1 - variance / (TELLING * sigma**2)
-        if told <= variance / FREE:
-            return [self._match(start, 0.0, FREE, doubt)]
-        return [self._match(state, shift, variance / told, doubt)]
+        stretch = stretch_of(states, ahead, step, -((ahead / sigma) ** 2) / 2)
+        told = 1 - stretch.variance / (TELLING * sigma**2)
+        if told <= stretch.variance / FREE:
+            return [self._match(Stretch(start, 0.0, FREE, stretch.best), doubt)]
+        return [self._match(stretch._replace(variance=stretch.variance / told), doubt)]
 
     def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
         return np.zeros(len(particles))
@@ -136,13 +140,13 @@ class RoadView:
         settle(self._index, self._sight, states, 1.0)
         if len(states) == 1:
             return states[0], np.zeros(2)
-        offsets = np.column_stack(_offsets(states, start)[1:])
+        offsets = np.column_stack(offsets_from(states, start)[1:])
         scores = states[:, SCORE] - ((offsets / np.maximum(sigmas, (ROUGH_METRES, ROUGH_RADIANS))) ** 2).sum(axis=1) / 2
         best = scores.argmax()
         return states[best], np.average((offsets - offsets[best]) ** 2, axis=0, weights=np.exp(scores - scores[best]))
 
-    def _match(self, state: Array, shift: float, variance: float, doubt: Array | float = 0.0) -> Match:
-        """At `shift` metres ahead of a state, with this variance along the road."""
+    def _match(self, stretch: Stretch, doubt: Array | float = 0.0) -> Match:
+        state, shift, variance, best = stretch
         state = walk(self._index, self._sight, state, shift, 1)[2:] if shift else state[None].copy()
         information = settle(self._index, self._sight, state, 0.0)[0]
         given_ahead = np.linalg.inv(information[1:, 1:])
@@ -153,11 +157,11 @@ class RoadView:
         covariance[np.ix_(_PLANAR, _PLANAR)] += planar
         T_map_base, axes = self._pose(state[0]), np.eye(6)
         axes[:3, :3] = axes[3:, 3:] = T_map_base[:3, :3]
-        share = state[0, EXPLAINED] / self._weight
+        share = best[EXPLAINED] / self._weight
         return Match(
             T_map_base,
             axes @ covariance @ axes.T,
-            evidence=float(state[0, SCORE]) - GAIN * (EVEN_SHARE * self._weight + ALWAYS_FITS),
+            evidence=float(best[SCORE]) - GAIN * (EVEN_SHARE * self._weight + ALWAYS_FITS),
             fit=min(0.9 * float(share) / TRUE_SHARE, 1.0),
             conflict=max(POSSIBLE_SHARE - float(share), 0.0),
             unmapped=0.0,
@@ -170,21 +174,5 @@ class RoadView:
         cos, sin = math.cos(yaw), math.sin(yaw)
         pitch, roll = -math.atan(rise_x * cos + rise_y * sin), math.atan(rise_y * cos - rise_x * sin)
         T_map_base = np.eye(4)
-        T_map_base[:3, :3], T_map_base[:3, 3] = euler2mat(roll, pitch, yaw), self._origin + (x, y, z)
+        T_map_base[:3, :3], T_map_base[:3, 3] = euler2mat(roll, pitch, yaw), np.add(self._origin, (x, y, z))
         return T_map_base
-
-
-def _offsets(states: Array, reference: Array) -> tuple[Array, Array, Array]:
-    """Ahead, left and yaw."""
-    dx, dy, turn = (states[:, :3] - reference[:3]).T
-    cos, sin = math.cos(reference[YAW]), math.sin(reference[YAW])
-    return dx * cos + dy * sin, dy * cos - dx * sin, (turn + math.pi) % math.tau - math.pi
-
-
-def _summary(states: Array, ahead: Array, scores: Array, step: float) -> tuple[Array, float, float]:
-    """The likeliest state, how far ahead of it the peak lies, and the variance of all states about that peak."""
-    best = scores.argmax()
-    weights = np.exp(scores - scores[best])
-    close = weights * (np.abs(ahead - ahead[best]) < 1.5 * step)
-    peak = close @ ahead / close.sum()
-    return states[best], float(peak - ahead[best]), float(weights @ (ahead - peak) ** 2 / weights.sum() + step**2 / 12)

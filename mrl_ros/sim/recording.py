@@ -11,7 +11,7 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from mrl_ros.frames import SECOND, CameraFrame, DepthFrame, Frame, LaserFrame, LidarFrame
+from mrl_ros.frames import SECOND, CameraFrame, DepthFrame, Frame, GnssFix, LabelFrame, LaserFrame, LidarFrame
 from mrl_ros.geometry import Array, Transform, from_planar, to_planar, to_row
 from mrl_ros.messages.bags import Record
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, is_static
@@ -27,6 +27,7 @@ Storage = Literal["mcap", "sqlite3"]
 
 GRAVITY = 9.81
 FLOAT32 = 7  # as a PointField names it
+KNOWN = 3  # as a NavSatFix says it of its covariance
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 LATCHED = Qos(
@@ -84,6 +85,8 @@ def sensor_messages(robot: Robot, step: Step) -> Iterator[tuple[str, Message]]:
     """Each with its topic. The IMU's and a camera's calibration come before the frames that they belong to."""
     if step.up is not None:
         yield "imu", _imu_message(step, step.up)
+    if step.frames and (fix := step.frames[0].gnss):
+        yield "gnss/fix", _fix_message(fix)
     for sensor, frame in zip(robot.sensors, step.frames, strict=True):
         if isinstance(sensor, Lens):
             yield str(PurePosixPath(sensor.topic).with_name("camera_info")), _info_message(sensor, step.stamp_ns)
@@ -140,6 +143,8 @@ def _frame_message(sensor: Sensor, frame: Frame) -> tuple[str, Message]:
             return f"{sensor.topic}/compressed", _sensor("CompressedImage", header, "rgb8; jpeg compressed bgr8", jpeg)
         case _, CameraFrame(image=image):
             return sensor.topic, _image_message(header, "rgb8", image)
+        case _, LabelFrame(labels=labels):
+            return sensor.topic, _image_message(header, "mono8", labels)
         case DepthCamera(millimetres=True), DepthFrame(depth=depth):
             return sensor.topic, _image_message(header, "16UC1", np.nan_to_num(1000 * depth).round().astype("<u2"))
         case _, DepthFrame(depth=depth):
@@ -184,6 +189,11 @@ def _imu_message(step: Step, up: Array) -> Message:
     )
     fields = [field for reading in readings for field in (reading, np.zeros(9))]  # covariances are unknown
     return _sensor("Imu", _header(step.stamp_ns, "base_link"), *fields)
+
+
+def _fix_message(fix: GnssFix) -> Message:
+    place, status = (fix.latitude, fix.longitude, fix.altitude), _sensor("NavSatStatus", 0, 1)  # a plain GPS fix
+    return _sensor("NavSatFix", _header(fix.stamp_ns, "base_link"), status, *place, np.array(fix.covariance), KNOWN)
 
 
 def _bytes(array: Array) -> Array:
