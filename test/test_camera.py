@@ -1,10 +1,12 @@
 """Finding and tracking a camera in a simulated room, and refusing to."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+import yaml
 from camera_scene import (
     CAMERA,
     HERE,
@@ -20,7 +22,9 @@ from camera_scene import (
     with_part_of,
 )
 
-from mrl_ros.geometry import difference, from_planar, moved
+from mrl_ros.camera.retrieval.images import read_image
+from mrl_ros.frames import CameraFrame
+from mrl_ros.geometry import difference, from_planar, from_row, moved
 from mrl_ros.localizer import Localizer
 from mrl_ros.results import Hint, Status
 from mrl_ros.sim.camera import Camera, mounted
@@ -141,3 +145,20 @@ def test_the_match_picture_shows_matches_and_what_is_missing():
     red, green, _ = view.picture(HERE).astype(int).transpose(2, 0, 1)
     assert red.shape == (360, 960) and view.picture(None).shape == (360, 480, 3)
     assert (green > red + 100)[:, :280].sum() > 1000 and (red > green + 30)[:, 320:480].mean() > 0.3
+
+
+def test_real_images_of_a_church_are_found_to_a_centimetre_and_a_street_is_not(shared):
+    folder = shared / "data" / "camera" / "herz_jesu"
+    K = np.reshape(yaml.safe_load((folder / "camera.yaml").read_text())["camera_matrix"]["data"], (3, 3))
+    poses = {name: from_row(np.array(row, float)) for name, *row in np.loadtxt(folder / "poses.txt", str)}
+
+    def frame(path):
+        image = cv2.resize(read_image(path), (1152, 768))
+        return CameraFrame(0, "camera", np.eye(4), image, K=K, distortion=np.empty(0))
+
+    mapped = [f"{k:04}.jpg" for k in range(4, 9)]
+    site = site_of(
+        built(SimpleNamespace(T_map_base=poses[n], twist=None, frames=[frame(folder / "images" / n)]) for n in mapped)
+    )
+    assert_right(located(site, frame(folder / "images" / "0018.jpg")), poses["0018.jpg"], metres=0.01)
+    assert located(site, frame(min(folder.parent.glob("kitti_lidar/images/*")))).status is Status.LOST

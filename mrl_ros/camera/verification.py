@@ -122,10 +122,11 @@ def verdict(cells: Tally) -> Verdict:
     fit = min(np.interp(support, *FIT_BY_SUPPORT), np.interp(agreement, *FIT_BY_AGREEMENT))
     # Anything may stand in front of a landmark, so only a sharp view of which hardly any agrees is impossible.
     familiar = np.interp(cells.expected / (cells.seen + 1e-6), *BLAME_BY_FAMILIARITY)
-    against = (familiar * testable * (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))).sum()
+    unexplained = (1 - cells.agreeing) * (1 - np.exp(-cells.fine / SHARP))
+    against = (familiar * testable * unexplained).sum()
     conflict = max(against - STRAY_CELLS, 0) / (CELLS - STRAY_CELLS) * np.interp(support, *DOUBT_BY_SUPPORT)
     textured = 1 - np.exp(-cells.seen / TESTABLE)
-    unmapped = ((textured - testable) * (1 - cells.agreeing)).sum() / (textured.sum() + 1e-6)
+    unmapped = ((textured - testable) * unexplained).sum() / max(textured.sum(), CELLS / 2)
     if evidence < 0:
         evidence *= min(1.0, testable.sum() / FULLY_TESTED)
     # A view of which nothing fits must not be excused as a whole, or no other place could ever replace it.
