@@ -38,5 +38,5 @@ class Localizer:
 
     def _searched(self, mcl: Mcl, frame: Frame, belief: Belief) -> Belief | None:
         candidates = self._place_recognition.process(frame, belief)
-        matches = candidates and self._matcher.process(frame, candidates)
-        return matches and mcl.add_matches(matches)
+        matches = self._matcher.process(frame, candidates) if candidates else None
+        return mcl.add_matches(matches) if matches else None

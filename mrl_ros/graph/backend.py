@@ -63,7 +63,8 @@ class Backend:
             if measured:
                 self._waiting.append((belief, measured))
             due = len(self._waiting) >= SOLVE_FRAMES or belief.stamp_ns >= self._solved_ns + SOLVE_SECONDS * SECOND
-            if not due and _within_leash(T_map_base := self._correction.dot(best.T_map_base), best):
+            T_map_base: Transform = self._correction.dot(best.T_map_base)
+            if not due and _within_leash(T_map_base, best):
                 return T_map_base
             if measured and _within_leash(T_map_base := window.add(self._waiting), best):
                 self._solved(belief, T_map_base.dot(inverse(best.T_map_base)))

@@ -36,7 +36,7 @@ class PoseGraph:
     @cached_property
     def lone(self) -> Array:
         """Marks the nodes that have no odometry, as one that stands for a map."""
-        return np.bincount(self.ends[self.trusted].ravel(), minlength=len(self.poses)) == 0
+        return np.isin(np.arange(len(self.poses)), self.ends[self.trusted], invert=True)
 
     def robots(self) -> Array:
         """For each node, the lowest node that odometry joins it to."""

@@ -38,7 +38,7 @@ class Odometry:
 
     def extended(self, known: Transform) -> Transform:
         """The poses of all nodes, given those of the lowest ones."""
-        poses = np.concatenate([known, self._T_parent_node[len(known) :]])
+        poses: Transform = np.concatenate([known, self._T_parent_node[len(known) :]])
         new = self._order[(self._order >= len(known)) & (self._parents[self._order] < len(poses))]
         for node, parent in zip(new.tolist(), self._parents[new].tolist(), strict=True):
             poses[node] = poses[parent].dot(poses[node])

@@ -17,6 +17,8 @@ from mrl_ros.results import Belief, Match, Measured, Position
 POSES = 100  # older ones are marginalized, which bounds time and memory
 LEAST_DRIFT = np.diag([0.003**2] * 3 + [0.001**2] * 3)  # of a step; a robot that is nudged has no odometry for it
 GNSS_MEMORY = 30.0  # seconds for which a receiver repeats its error, so that its fixes count as one
+WILD_SIGMAS = 10.0  # a fix that misses by more is screened out: under a soft kernel, its repeats would add up
+LEAST_WEIGHT = 1e-12
 FREE_HEIGHT = 1e6  # a variance. Few datums have a true altitude, and every sensor measures the height better
 
 
@@ -95,9 +97,8 @@ class Window:
         fix = self._group.pose(match.T_map_base).compose(odometry.between(node.odometry))
         covariance = self._own(match.T_map_base, match.covariance)
         covariance += node.step_covariance * (node.stamp_ns != stamp_ns)
-        expected = covariance + self._smoother.marginalCovariance(node.key)
-        if weight := self._weight(self._estimate(node).localCoordinates(fix), expected):
-            factors.add(self._group.prior(node.key, fix, _gaussian(covariance / weight)))
+        miss, expected = self._estimate(node).localCoordinates(fix), self._smoother.marginalCovariance(node.key)
+        factors.add(self._group.prior(node.key, fix, _gaussian(covariance + self._doubt(miss, covariance + expected))))
 
     def _add_position(self, factors: gtsam.NonlinearFactorGraph) -> None:
         """The newest that odometry has reached. It stands for all since the last one used."""
@@ -115,9 +116,12 @@ class Window:
         covariance = (position.covariance + np.diag([0.0, 0.0, FREE_HEIGHT]))[:size, :size]
         own = self._smoother.marginalCovariance(node.key)[self._group.shift, self._group.shift]
         turn = T_map_node[:size, :size]
-        if weight := self._weight(miss[:size], covariance + turn @ own @ turn.T) * min(1.0, seconds / GNSS_MEMORY):
-            T_map_node[:3, 3] += miss
-            factors.add(self._group.located(node.key, self._group.pose(T_map_node), _gaussian(covariance / weight)))
+        expected = turn @ own @ turn.T
+        # A fix may always make the pose as sure as itself. Surer than that, it gets only with time.
+        news = max(min(1.0, seconds / GNSS_MEMORY), 1 - covariance[:2, :2].trace() / expected[:2, :2].trace())
+        noise = _gaussian(covariance / news + self._doubt(miss[:size], covariance + expected))
+        T_map_node[:3, 3] += miss
+        factors.add(self._group.located(node.key, self._group.pose(T_map_node), noise))
 
     def _bracket(self, stamp_ns: int) -> tuple[Node, Transform]:
         """The first node at or after a stamp, and where the base was then, seen from it."""
@@ -127,9 +131,14 @@ class Window:
         back = after.odometry.between(before.odometry)
         return after, self._group.transform(back.Expmap(share * back.Logmap(back)))
 
-    def _weight(self, miss: Array, expected: Array) -> float:
-        """The kernel's, at the miss in the prediction's standard deviations. For one fix, GNC converges to this."""
-        return float(self._kernel.weight(np.sqrt(miss @ np.linalg.solve(expected, miss))))
+    def _doubt(self, miss: Array, covariance: Array) -> Array:
+        """What to add to a fix's covariance, so that it pulls by the kernel's weight at this miss of the prediction.
+
+        For one fix against the rest, that is also what GNC converges to.
+        """
+        sigmas = np.sqrt(miss @ np.linalg.solve(covariance, miss))
+        weight: float = self._kernel.weight(sigmas) if sigmas < WILD_SIGMAS else 0.0
+        return covariance * (1 / max(weight, LEAST_WEIGHT) - 1)
 
     def _estimate(self, node: Node) -> Pose:
         return self._group.estimate(self._smoother, node.key)

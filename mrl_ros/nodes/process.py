@@ -15,6 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from mrl_ros.errors import InputError
 from mrl_ros.nodes.parameter_file import read_blocks, values_for
+from mrl_ros.nodes.transport import allow_large_messages
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.settings import ClockSettings
 
@@ -40,6 +41,8 @@ def spin(
     files = [read_blocks(path) for path in ours.params_file]
     if "pose_graph" in names:
         overrides = {**overrides, "use_pose_graph": True}
+    if list(names) in (["mcl"], ["place_recognition"]):  # these pass whole frames on to another process
+        allow_large_messages()
     _start_ros(for_ros)
     with ExitStack() as ending:
         ending.callback(rclpy.shutdown)
