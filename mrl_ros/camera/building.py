@@ -20,7 +20,7 @@ THUMBNAIL_QUALITY = 50
 
 def build_layer(survey: Survey, previous: StoredLayer | None, options: BuildOptions) -> StoredLayer:
     """With `previous`, the survey becomes another pass of that layer, with landmarks of its own."""
-    models = Models.for_building(options.models, previous and previous.facts)
+    models = Models.for_building(options.models, previous.facts if previous else None)
     keyframes = read_keyframes(survey, models, options)
     if not keyframes:
         raise InputError("No posed image shows any texture. Check the camera's topic, its exposure and the poses.")

@@ -67,7 +67,7 @@ def needed_keyframes(keyframes: Sequence[Keyframe], landmarks: Landmarks) -> lis
         if any(np.isin(labels, seen[other]).mean() > 0.5 for other in others):
             needed[k] = False
             sightings[seen[k]] -= 1
-    return np.flatnonzero(needed).tolist()
+    return [int(k) for k in np.flatnonzero(needed)]
 
 
 def _matches(

@@ -39,7 +39,7 @@ class Lens:
         for _ in range(1 if self._fisheye else SKEW_STEPS):
             radius = np.hypot(*plane.T) + 1e-15
             angle = np.interp(radius, self._radii, self._angles, right=np.nan)
-            rays = np.c_[plane * (np.sin(angle) / radius)[:, None], np.cos(angle)]
+            rays: Array = np.c_[plane * (np.sin(angle) / radius)[:, None], np.cos(angle)]
             plane = bent - self._skew(rays)
         return rays
 

@@ -40,6 +40,7 @@ class Query:
 
     def pairs_near(self, scene: Scene, which: Array, points: Array, radii: Array, ratio: float) -> Array:
         """Pairs for `which` landmarks, within `radii` of their `points` in the camera's frame. Best first."""
+        which = np.ascontiguousarray(which)  # another layout would be compiled anew, in the middle of a drive
         best, values = most_similar_near(self._grid, points, radii, scene.sizes, scene.descriptors, which)
         ratios = distance_ratio(values[:, 0], np.maximum(values[:, 1], 0.7 * self.atlas.similar))
         found = np.flatnonzero((values[:, 0] > self.atlas.similar) & (ratios < ratio))

@@ -24,7 +24,8 @@ def bare_keyframes(query: Query, T_map_camera: Transform) -> list[int]:
     atlas = query.atlas
     near = atlas.nearest(T_map_camera[:3, 3], CONSIDERED)
     near = near[atlas.sparse[near] & (atlas.poses[near, :3, 2] @ T_map_camera[:3, 2] > WIDEST)]
-    return near[np.argsort(np.linalg.norm(atlas.centres[near] - T_map_camera[:3, 3], axis=1))][:KEYFRAMES].tolist()
+    order = np.argsort(np.linalg.norm(atlas.centres[near] - T_map_camera[:3, 3], axis=1))
+    return [int(k) for k in near[order[:KEYFRAMES]]]
 
 
 def crossed_poses(query: Query, keyframes: list[int]) -> list[tuple[int, Transform]]:

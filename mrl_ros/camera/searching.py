@@ -112,7 +112,9 @@ def _nearest_pairs(query: Query, scene: Scene, count: int) -> Array:
     clear = clear[one_each(first[clear], ratios[clear])]
     twins = np.flatnonzero(values[rows, other] > (1 + query.atlas.similar) / 2)
     unclear = twins[ratios[twins] >= RATIO]
-    return np.c_[np.r_[clear, unclear, twins], np.r_[first[clear], first[unclear], best[twins, other[twins]]]]
+    return np.column_stack(
+        [np.r_[clear, unclear, twins], np.r_[first[clear], first[unclear], best[twins, other[twins]]]]
+    )
 
 
 def _learned_pairs(query: Query, scene: Scene, group: list[int]) -> Array:

@@ -139,11 +139,8 @@ def among_look_alikes(tallies: Sequence[Tally], evidence: Sequence[float]) -> li
     A look-alike that was mapped from nearer by gets more matches, though it is no more likely. So they differ only by
     the parts of the image that one explains and the other should have.
     """
-    leads = {
-        k: _lead(tallies[0], tallies[k])
-        for k in range(1, len(tallies))
-        if min(evidence[k], np.interp(tallies[k].support, *EVIDENCE_BY_SUPPORT)) > RIVAL
-    }
+    supported = [np.interp(cells.support, *EVIDENCE_BY_SUPPORT) > RIVAL for cells in tallies]
+    leads = {k: _lead(tallies[0], tallies[k]) for k in range(1, len(tallies)) if supported[k] and evidence[k] > RIVAL}
     top = evidence[0]
     if leads and top >= SURE:
         top += float(np.clip(max(evidence[k] + lead for k, lead in leads.items()) - top, 0, MOST_GAIN))
