@@ -1,7 +1,7 @@
 """What one kind of sensor has against the tracked pose."""
 
 from mrl_ros.mcl.findings import Findings
-from mrl_ros.mcl.judgement import POOR_FIT, contradicts, excused_fit, outdoes, plausible
+from mrl_ros.mcl.judgement import OFF_THE_MAP, POOR_FIT, contradicts, excused_fit, outdoes, plausible
 from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.track import MIN_FIT
 from mrl_ros.results import Match
@@ -25,6 +25,7 @@ JOLT_JITTERS, LEAD_JITTERS = 3.0, 1.5
 FIRST_JITTER, JITTER_RATE = 3.0, 0.1
 
 SOME_CONFLICT = 0.05
+STANDING = 0.3  # of a new view
 
 
 class Witness:
@@ -33,6 +34,7 @@ class Witness:
         self.jolt: int | None = None  # the frame that gave one, until a search has looked into it
         self._last: dict[str, Match] = {}  # by sensor frame
         self._leapt = False  # since the last search
+        self._displaced = False  # carried off the map, where nothing contradicts any pose
         self._shaken = 0
         self._jitter = FIRST_JITTER
         self._contradicted = 0.0
@@ -59,6 +61,11 @@ class Witness:
         """Takes in a frame. `unaided` means that searches go unanswered, so that nothing could look into a jolt."""
         last = self._last.get(now.frame_id, own)
         self._last[now.frame_id] = self._own = own
+        # The edge of the map does not come to a robot that stands.
+        stood = now.novelty_since(self.heard) < STANDING and last.fit > POOR_FIT
+        self._displaced = own.fit < MIN_FIT and (
+            self._displaced or (stood and own.unmapped > last.unmapped + OFF_THE_MAP)
+        )
         self.heard = now
         drop, too_much = last.evidence - own.evidence, max(JOLT_EVIDENCE, JOLT_JITTERS * self._jitter)
         jolted = leapt or (excused_fit(own) < last.fit - JOLT_FIT and drop > too_much)
@@ -77,7 +84,9 @@ class Witness:
         """It is `outvoted` while another sensor supports the pose: at night, a camera finds every pose impossible."""
         own = self._own
         strike = contradicts(own, trusted=proven and not self._shaken) or (unaided and own.fit < MIN_FIT)
-        self._contradicted = _counted(self._contradicted, strike and not outvoted, self.heard.seconds)
+        self._contradicted = _counted(
+            self._contradicted, (strike or self._displaced) and not outvoted, self.heard.seconds
+        )
 
     def judge_search(self, findings: Findings, own: Match, rivals: list[Match], seconds: float, proven: bool) -> None:
         unlisted = findings.elsewhere
