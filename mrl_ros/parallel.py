@@ -1,4 +1,4 @@
-"""Spreads work that releases the GIL over all cores."""
+"""One core by default, and all of them for work that releases the GIL."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -7,6 +7,12 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def hold_libraries_to_one_thread() -> None:
+    """Before numpy is imported. Its idle threads spin, and our matrices are small."""
+    for library in ("OPENBLAS", "MKL", "OMP"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -7,6 +7,7 @@ import click
 
 from mrl_ros.errors import InputError
 from mrl_ros.extras import explained
+from mrl_ros.parallel import hold_libraries_to_one_thread
 
 # Each is a module of this package, which holds a command of the same name.
 COMMANDS = ("demo", "run", "relocalize", "doctor", "locate", "replay", "evaluate", "map", "places", "graph", "model")
@@ -43,3 +44,4 @@ class Commands(click.Group):
 @click.version_option(package_name="mrl_ros")
 def main() -> None:
     """Find a robot in a known map, and keep finding it."""
+    hold_libraries_to_one_thread()
