@@ -83,6 +83,13 @@ def test_what_other_nodes_make_is_no_sensor(opened):
     assert "/ouster/signal_image is not used" in playback.intake.findings[0].cause
 
 
+def test_a_camera_that_is_not_calibrated_is_left_out_unless_it_is_all_there_is(opened):
+    bag = opened(scan(1), image(1), info(k=[0] * 9, p=[0] * 12))
+    assert Playback(bag, Settings()).sensors == {"laser"}
+    (skipped,) = Playback(bag, Settings(), sensors=["camera"])
+    assert "not calibrated" in skipped.finding.cause
+
+
 def test_a_bag_with_only_such_clouds_says_how_to_use_one(opened):
     with pytest.raises(InputError, match=r"/cloud_registered_body seems to be another node's output.*--topic"):
         Playback(opened(cloud(1, topic="/cloud_registered_body")), Settings())

@@ -23,7 +23,7 @@ from mrl_ros.sim import survey, worlds
 from mrl_ros.sim.camera import Camera, DepthCamera
 from mrl_ros.sim.laser import Laser
 from mrl_ros.sim.lidar import Lidar
-from mrl_ros.sim.recording import serialized
+from mrl_ros.sim.recording import sensor_messages, serialized, write_bag
 from mrl_ros.sim.robot import Robot
 from mrl_ros.sim.simulator import Simulator
 from mrl_ros.stored import CLOUD, GRID, VISUAL, BuildOptions, Datum, StoredMap, grid_layer, point_layer
@@ -46,6 +46,13 @@ def visual(hall):
     tour = np.array([hall.tour[0], hall.tour[0] + 4 * ahead])
     drive = survey.mapping_drive(hall, CAMERA, DepthCamera(width=320, height=240), spacing=0.5, tour=tour)
     return build_layer(drive, None, BuildOptions(method="classical")), drive.steps[3].T_map_base
+
+
+@pytest.fixture(scope="module")
+def cloud_map(hall, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cloud") / "map"
+    write_map(folder, StoredMap({CLOUD: point_layer(survey.cloud(hall))}))
+    return folder
 
 
 def saved(ros, datum=None, **layers):
@@ -76,9 +83,8 @@ def test_a_lidar_stands_in_only_until_the_laser_comes_and_a_camera_is_left_alone
     assert "cv2" not in Path(f"/proc/{suite.pid}/maps").read_text()
 
 
-def test_the_drop_in_finds_a_lidar_in_a_cloud_and_leaves_other_clouds_alone(ros, hall):
-    site = saved(ros, **{CLOUD: point_layer(survey.cloud(hall))})
-    ros.start("nav2_suite", yaml_filename=site, autostart_node=True, base_frame_id="base_link")
+def test_the_drop_in_finds_a_lidar_in_a_cloud_and_leaves_other_clouds_alone(ros, hall, cloud_map):
+    ros.start("nav2_suite", yaml_filename=cloud_map, autostart_node=True, base_frame_id="base_link")
     robot = LiveRobot(ros, Simulator(hall, Robot.carrying(Lidar(), Laser(), imu=True), seed=2))
     grids = robot.listen(OccupancyGrid, "map", LATCHED)
     poses = robot.listen(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
@@ -90,6 +96,11 @@ def test_the_drop_in_finds_a_lidar_in_a_cloud_and_leaves_other_clouds_alone(ros,
     robot.connect().find_itself()
     assert robot.is_right(ros.until(lambda: poses)[-1])
     assert (heard(robot), debug.get_subscription_count(), len(grids)) == ({"points", "imu"}, 0, 1)
+
+    filtered = robot.publisher(PointCloud2, "points_filtered")
+    robot.drive()
+    filtered.publish(serialized(dict(sensor_messages(robot.sim.robot, robot.last))["points"]))
+    ros.until(lambda: not filtered.get_subscription_count())
 
 
 def test_a_camera_says_what_it_lacks_and_a_laser_carries_on_when_it_stops(ros, hall, visual):
@@ -123,6 +134,17 @@ def test_a_missing_model_is_the_status_s_reason(ros, hall, visual):
     ros.start("suite", yaml_filename=saved(ros, **{GRID: grid_layer(hall), VISUAL: layer}))
     robot = LiveRobot(ros, Simulator(hall, Robot.carrying(SMALL), seed=4))
     sending_until(robot, lambda: "gone.onnx" in robot.status.reason)
+
+
+def test_a_live_replay_of_raw_scans_with_an_imu_and_no_odometry_gives_the_offline_rows(ros, hall, cloud_map):
+    robot = Robot.carrying(Lidar(rings=64, columns=1024), imu=True)
+    write_bag(ros.folder / "bag", robot, Simulator(hall, robot, seed=6).run(0.8), odometry="none")
+    tables = []
+    for options in [], ["--live"]:
+        assert ros.run(MRL, "replay", cloud_map, ros.folder / "bag", "-o", ros.folder / "out.csv", *options)[0] == 0
+        tables.append(np.genfromtxt(ros.folder / "out.csv", delimiter=",", skip_header=1, usecols=range(2, 10)))
+    assert tables[0][-1, -1] > 0.9
+    assert tables[1] == pytest.approx(tables[0], abs=2e-3)
 
 
 def test_the_doctor_hears_whole_clouds_of_two_megabytes_and_a_camera(ros, hall):

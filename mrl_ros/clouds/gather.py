@@ -54,7 +54,7 @@ def gathered(table: Table) -> StoredLayer:
 
 
 def _attributes(chunk: Columns) -> dict[str, Array]:
-    found = {}
+    found: dict[str, Array] = {}
     if name := next((name for name in INTENSITY_FIELDS if name in chunk), None):
         found["intensity"] = np.nan_to_num(chunk[name].astype(np.float32), copy=False, posinf=0, neginf=0)
     if names := next((names for names in COLOUR_FIELDS if chunk.keys() >= {*names}), None):

@@ -26,7 +26,9 @@ def read_ply(file: BinaryIO) -> Table:
         raise InputError("does not begin with plain vertices. Export the points alone.")
     try:
         (form,) = (line[1] for line in lines if line[0] == "format")
-        row = np.dtype([(name, TYPES.get(kind, kind)) for _, kind, name in properties]).newbyteorder(BYTE_ORDERS[form])
+        row = np.dtype(
+            [(name, BYTE_ORDERS[form] + np.dtype(TYPES.get(kind, kind)).str[1:]) for _, kind, name in properties]
+        )
         size = int(first[2])
         if not properties or any(row[name].kind not in "fiu" for name in row.names or ()):
             raise ValueError(row)

@@ -85,11 +85,10 @@ def _described(bag: Bag, name: str, type_name: str, settings: Settings, served: 
     if type_name == SCAN_TYPE or not may_serve or (first := bag.first(name)) is None:
         return Topic(name, type_name, sensor, count=count)
     sensor, frame_id = sensor_of(name, type_name, first.message), frame_name(first.message.header.frame_id)
-    infos = bag.topics(INFO_TYPE)
-    calibrated = (
-        sensor not in PICTURES
-        or names.info_topic(name) in infos
-        or any((info := bag.first(each)) and frame_name(info.message.header.frame_id) == frame_id for each in infos)
+    infos = filter(None, map(bag.first, bag.topics(INFO_TYPE)))
+    calibrated = sensor not in PICTURES or any(
+        (topic == names.info_topic(name) or frame_name(info.header.frame_id) == frame_id) and (info.k[0] or info.p[0])
+        for topic, _, _, info in infos
     )
     in_world = frame_id in (settings.global_frame_id, settings.odom_frame_id)
     return Topic(name, type_name, sensor, calibrated, in_world, count)

@@ -51,6 +51,7 @@ def decode_depth(image: Message) -> Array:
         raise InputError(
             "its depth has only 8 bits, as on a plain `compressed` topic, so use the raw or the compressedDepth topic"
         )
+    depth: Array
     if pixels.dtype.kind == "f":
         depth = pixels.astype(np.float32)
     elif encoding_of(image) == "32fc1":  # compressedDepth quantizes the inverse

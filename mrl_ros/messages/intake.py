@@ -68,6 +68,7 @@ class Intake:
         self.problem: Finding | None = None  # why the last message was skipped; None if it was not
         self._findings: dict[str, Finding] = {}
         self.topics: WeakKeyDictionary[Frame, str] = WeakKeyDictionary()  # where each frame came from
+        self.originals: dict[str, str] = {}  # for each topic that only repeats another
         self._sensors: dict[tuple[str, str], _Sensor] = {}  # by kind and name
         self._decoder = Decoder(buffer, self.note)
         self._numbers = count()
@@ -98,6 +99,8 @@ class Intake:
         sensor = self._sensors.get(key) or self._sensors.setdefault(key, _Sensor(frame_id, stamp))
         if original := next((seen for at, seen in sensor.recent if at == stamp and seen != topic), None):
             self.note(findings.copied(topic, original))
+            if original not in self.originals:
+                self.originals[topic] = original
             return
         sensor.recent.append((stamp, topic))
         if stamp < sensor.newest_ns - JUMP_NS:

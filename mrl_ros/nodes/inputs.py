@@ -78,7 +78,7 @@ class Inputs:
 
     def discover(self) -> None:
         graph, site = Graph(self._wiring.node), self._site
-        self.sensors.discover(graph, site)
+        self.sensors.discover(graph, site, self._intake.originals)
         in_use = [replace(source.topic, name=name) for name, source in self.sensors.sources.items()]
         self._aids.listen(graph.aids(in_use, self._settings, gnss=bool(site and site.stored.datum)), graph)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from mrl_ros.errors import InputError
 from mrl_ros.files import expanded, replacing
 from mrl_ros.geometry import Transform, from_row, separation, to_row
-from mrl_ros.maps.cache import cache_folder
+from mrl_ros.files import cache_folder
 from mrl_ros.nodes.pacing import Every
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.nodes.worker import Worker

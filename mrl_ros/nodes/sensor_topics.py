@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -54,8 +54,17 @@ class SensorTopics:
         self.sources: dict[str, Source] = {}
         wiring.callback(self._keep_only, {})
 
-    def discover(self, graph: Graph, site: Map | None) -> None:
-        """While there is no map, only lasers are found by type: the other sensors' messages cost too much."""
+    @property
+    def present(self) -> set[str]:
+        """The kinds of sensor that are listened to, and are published."""
+        count = self._wiring.node.count_publishers
+        return {source.topic.sensor for name, source in self.sources.items() if source.received or count(name)}
+
+    def discover(self, graph: Graph, site: Map | None, originals: Mapping[str, str]) -> None:
+        """While there is no map, only lasers are found by type: the other sensors' messages cost too much.
+
+        For the same reason, clouds and images are let go once they are known to repeat one of the `originals`.
+        """
         sensors, stand_ins = (site.sensors, site.stand_ins) if site else ((LaserFrame.sensor,), ())
         is_late = time.monotonic() > self._started + PATIENCE
         named = self._settings.topics_for(sensors)
@@ -66,6 +75,10 @@ class SensorTopics:
             wanted = self._chosen(found, sensors, graph)
             if is_late and not any(self._exists(topic, graph) for topic in wanted):
                 wanted += self._chosen(found, stand_ins, graph)
+            published = {
+                topic.name for topic in wanted if topic.type_name != SCAN_TYPE and graph.is_published(topic.name)
+            }
+            wanted = [topic for topic in wanted if originals.get(topic.name) not in published]
         self._keep_only(by_name := {self._wiring.resolve(topic.name): topic for topic in wanted})
         for name, topic in by_name.items():
             self._listen(name, topic, graph)
@@ -151,7 +164,9 @@ class SensorTopics:
             cause = f"More than a tenth of the messages on {name} are lost on the way."
             fix = "Add the topic to reliable_topics, or check the network."
             if source.topic.type_name != SCAN_TYPE:
-                fix = "Have the driver publish reliably, or see 'Large messages' in docs/robot.md."
+                fix = (
+                    "Have the driver publish reliably, and start it with config/large_messages.xml (see docs/robot.md)."
+                )
             self._note(Finding(f"loss:{name}", cause, fix, blocking=False))
 
     def _explain_silence(self, graph: Graph, remark: str) -> None:

@@ -14,6 +14,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.maps.prepared import Map
 from mrl_ros.mcl.filter import Mcl
 from mrl_ros.messages.basics import stamp_ns
+from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.intake import Reading
 from mrl_ros.nodes import handover
 from mrl_ros.nodes.announcer import MapListener
@@ -192,22 +193,21 @@ class Tracker:
                 self._stand_by(lost.reason)
         elif self._idling.due():
             problem = self._layers.problem or self.inputs.problem if self.site else None
-            self._stand_by(self._resting, problem and str(problem))
+            self._stand_by(self._resting, problem)
         self._outputs.beat(self.belief.ok)
         self._health.report(self.belief, has_frames=self._live)
         if self._showing.due():
             self._views.show(self.belief, self.mcl, self.settings.global_frame_id)
 
     def _prepare_layers(self) -> None:
-        for source in self.inputs.sensors.sources.values():
-            if source.received or self.wiring.node.count_publishers(source.subscription.topic_name):
-                self._layers.prepare(source.topic.sensor)
+        for sensor in self.inputs.sensors.present:
+            self._layers.prepare(sensor)
 
-    def _stand_by(self, reason: str, problem: str | None = None) -> None:
+    def _stand_by(self, reason: str, problem: Finding | str | None = None) -> None:
         """No fix may outlive its frames or its map. The filter keeps what it knows."""
         self._live, self._resting = False, reason
         self._arrivals.interrupt()
-        self.belief = self.belief.withdrawn(problem or reason)
+        self.belief = self.belief.withdrawn(str(problem or reason))
         if self.site is None:
             self.belief = replace(self.belief, hypotheses=())
         if self.active:

@@ -38,7 +38,7 @@ def examine(checkup: Checkup, seconds: float, namespace: str, sensors: Collectio
 class _Listener:
     def __init__(self, client: Client, checkup: Checkup, sensors: Collection[str]) -> None:
         self._node, self._checkup, self._sensors = client.node, checkup, sensors
-        self._settings = MclSettings.model_validate(checkup.settings.model_dump())
+        self._settings = MclSettings.model_validate(checkup.settings.model_dump(include={*MclSettings.model_fields}))
         self._graph = Graph(self._node)
         self._types_by_topic: dict[str, str] = {}
         self._clock_ns: int | None = None

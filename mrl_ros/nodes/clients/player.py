@@ -18,6 +18,7 @@ from mrl_ros.nodes.clients.client import Client
 from mrl_ros.nodes.clients.publisher import BagPublisher
 from mrl_ros.nodes.qos import LATCHED
 from mrl_ros.nodes.sensor_topics import PATIENCE
+from mrl_ros.nodes.transport import allow_large_messages
 from mrl_ros.settings import MclSettings, Settings
 
 DISCOVERY = 5.0  # seconds to wait for subscribers; the nodes may have been told to leave a topic alone
@@ -76,6 +77,7 @@ def _play_once(playback: Playback, publisher: BagPublisher, rate: float) -> None
 @click.argument("ros_arguments", nargs=-1)
 def main(bag: str, rate: float, loop: bool, ros_arguments: tuple[str, ...]) -> None:
     """Play a bag's sensors, tf and odometry, once the nodes are ready for them."""
+    allow_large_messages()
     try:
         with Bag(bag) as opened, Client("player", ros_arguments=ros_arguments) as client:
             play(client, opened, rate, loop=loop)

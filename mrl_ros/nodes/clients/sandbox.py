@@ -18,6 +18,7 @@ import yaml
 
 from mrl_ros.errors import InputError
 from mrl_ros.nodes.clients.client import Client
+from mrl_ros.nodes.transport import allow_large_messages
 
 DOMAINS = range(1, 102)  # those whose ports are free of Linux's ephemeral range
 WAYS_OUT = (
@@ -62,6 +63,7 @@ def sandboxed_suite(parameters: Mapping[str, object]) -> Iterator[Sandbox]:
             subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, preexec_fn=_end_with_parent)
         )
         stack.callback(process.terminate)
+        allow_large_messages()
         yield Sandbox(stack.enter_context(Client("replay", ros_arguments=arguments)), process, log)
 
 
