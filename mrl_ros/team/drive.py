@@ -10,7 +10,7 @@ from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform, inverse
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.team.log import Log
-from mrl_ros.team.records import Fix, Patch
+from mrl_ros.team.records import Fix, Key, Patch, Start
 from mrl_ros.team.sensing import scout_class
 from mrl_ros.team.shapes import Shapes
 from mrl_ros.team.tracer import Keyframe, Tracer
@@ -23,12 +23,12 @@ RECENT = 30  # frames by which the localizer may be behind
 
 
 class Drive:
-    """It writes its patches to a track of the log, which has been started."""
+    """It writes its patches to a track of the log."""
 
-    def __init__(self, track: int, log: Log, shapes: Shapes) -> None:
-        self._track, self._log, self._shapes = track, log, shapes
-        self.tracer = Tracer(scout_class(log.starts[track].sensor))
-        self.middles: list[tuple[int, Transform]] = []  # the stamp and T_path_patch of each patch
+    def __init__(self, track: int, name: str, sensor: str, log: Log, shapes: Shapes) -> None:
+        self._track, self._name, self.sensor, self._log, self._shapes = track, name, sensor, log, shapes
+        self.tracer = Tracer(scout_class(sensor))
+        self.middles: dict[Key, tuple[int, Transform]] = {}  # the stamp and T_path_patch of each patch
         self.tied = False  # whether odometry ties the robot to its last patch
         self._keyframes: list[Keyframe] = []
         self._since_middle: list[Gaussian] = []  # the steps from there to the last patch's end
@@ -68,13 +68,14 @@ class Drive:
         fix = self._fix(middle, T_path_patch)
         self._since_middle, self._keyframes, self._fixes, self.tied = _steps(keyframes[middle + 1 :]), [], {}, False
         patch = Patch(stamp_ns, step, scout.span, descriptor, len(geometry), zlib.crc32(geometry))
-        self._shapes.own[self._log.add(self._track, patch)] = geometry
-        self.middles.append((stamp_ns, T_path_patch))
-        self.tied = True
+        if self._track not in self._log.tracks:
+            self._log.add(self._track, Start(self._name, self.sensor, len(self._log.patches)))
+        key = self._log.add(self._track, patch)
+        self._shapes.own[key], self.middles[key], self.tied = geometry, (stamp_ns, T_path_patch), True
         if fix:
-            self._log.offer(self._track, fix)
+            self._log.offer(self._track, Fix(fix[0], key.number, fix[1]))
 
-    def _fix(self, middle: int, T_path_patch: Transform) -> Fix | None:
+    def _fix(self, middle: int, T_path_patch: Transform) -> tuple[int, Gaussian] | None:
         """From the localized keyframe nearest to the middle, if enough of the others put the patch there too."""
         if not self._fixes:
             return None
@@ -84,7 +85,7 @@ class Drive:
         ]
         site, pose = votes[0]
         agreeing = pose.same_places(np.array([vote.T for other, vote in votes if other == site])).sum()
-        return Fix(site, len(self.middles), pose) if agreeing >= max(2, FIXED_SHARE * len(self._keyframes)) else None
+        return (site, pose) if agreeing >= max(2, FIXED_SHARE * len(self._keyframes)) else None
 
     def _metres(self) -> Array:
         """Along the way to each keyframe."""

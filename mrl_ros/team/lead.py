@@ -28,9 +28,7 @@ class Lead:
         self.seen = {self.seed.first, self.seed.second}
         links = [_link(self.seed, self.seed.first)]
         for link in links:
-            for first, second, T, slack in _overlaps(layout, judge, link):
-                if {first, second} <= self.seen or len(self.loops) >= MAX_LOOPS:
-                    continue
+            for first, second, T, slack in _overlaps(layout, judge, link, self.seen):
                 self.seen |= {first, second}
                 finding = judge.check(first, second, T, slack)
                 if finding is None:
@@ -40,7 +38,7 @@ class Lead:
                     links.append(_link(finding, first))
                 elif finding.evidence <= CLASH:
                     self.clashes.append(finding)
-                if self.refuted:
+                if self.refuted or len(self.loops) >= MAX_LOOPS:
                     return
 
     @property
@@ -64,7 +62,7 @@ def witnesses(loops: Iterable[Finding], layout: Layout) -> int:
     """How many sure loops there are between patches of their own, at places of their own."""
     counted: list[int] = []
     count = 0
-    for loop in sorted((each for each in loops if each.evidence >= SURE), key=lambda each: -each.evidence):
+    for loop in (each for each in loops if each.evidence >= SURE):
         ends = [loop.first, loop.second]
         apart = np.linalg.norm(layout.poses[ends, None, :3, 3] - layout.poses[counted, :3, 3], axis=2)
         if not ((apart < APART) & (layout.group[ends, None] == layout.group[counted])).any():
@@ -79,8 +77,8 @@ def _link(finding: Finding, first: int) -> Link:
     return first, finding.first, inverse(finding.pose.T)
 
 
-def _overlaps(layout: Layout, judge: Judge, link: Link) -> Iterator[tuple[int, int, Transform, Slack]]:
-    """Each patch near one end of the link, with the patch near the other end that would lie closest. Surest first."""
+def _overlaps(layout: Layout, judge: Judge, link: Link, seen: set[int]) -> Iterator[tuple[int, int, Transform, Slack]]:
+    """Each patch near one end of the link, with a patch near the other end that would lie close to it."""
     first, second, T = link
     span, from_first, from_second = layout.span(second), layout.slack_from(first), layout.slack_from(second)
     ours, theirs = (np.flatnonzero(slack.tight(span)) for slack in (from_first, from_second))
@@ -88,9 +86,9 @@ def _overlaps(layout: Layout, judge: Judge, link: Link) -> Iterator[tuple[int, i
     slack = from_first.of(ours[:, None]).plus(from_second.of(theirs))
     apart = np.linalg.norm(layout.poses[ours, None, :3, 3] - placed[:, :3, 3], axis=2)
     apart[~(slack.tight(span) & np.array([judge.comparable(node)[theirs] for node in ours]))] = np.inf
-    nearest = (apart == apart.min(axis=0)) | (apart == apart.min(axis=1)[:, None])
-    for row, column in sorted(
-        np.argwhere(nearest & (apart < span)).tolist(), key=lambda at: slack.metres[at[0], at[1]]
-    ):
-        T_ours_theirs = inverse(layout.poses[ours[row]]) @ placed[column]
-        yield int(ours[row]), int(theirs[column]), T_ours_theirs, slack.of((row, column))
+    pairs = sorted(np.argwhere(apart < span).tolist(), key=lambda pair: apart[pair[0], pair[1]])
+    for fresh in (2, 1):  # first those that are both new, as only they make another witness
+        for row, column in pairs:
+            if len({ours[row], theirs[column]} - seen) >= fresh:
+                T_ours_theirs = inverse(layout.poses[ours[row]]) @ placed[column]
+                yield int(ours[row]), int(theirs[column]), T_ours_theirs, slack.of((row, column))

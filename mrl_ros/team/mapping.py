@@ -20,7 +20,7 @@ from mrl_ros.team.closer import Closer
 from mrl_ros.team.drive import Drive, map_number
 from mrl_ros.team.layout import MAP, MIN_LOOPS, Layout
 from mrl_ros.team.log import Log, LogError
-from mrl_ros.team.records import Key, Start
+from mrl_ros.team.records import Key
 from mrl_ros.team.sensing import SCOUTS
 from mrl_ros.team.shapes import Shapes
 from mrl_ros.team.trail import Trail
@@ -49,11 +49,10 @@ def map_together(
     layout, shapes, followed = Layout(log), Shapes(log), []
     try:
         for track, (recording, sensor) in enumerate(zip(recordings, _sensors(recordings, site), strict=True)):
-            log.add(track, Start(f"robot{track}", sensor, 0))
             total = len(recording) if isinstance(recording, Sized) else 0
             frames = progress(recording, f"Following {track + 1} of {len(recordings)}", total)
-            drive = Drive(track, log, shapes)
-            followed.append((_follow(frames, drive, sensor, site), drive.middles))
+            drive = Drive(track, f"robot{track}", sensor, log, shapes)
+            followed.append((_follow(frames, drive, site), drive.middles))
     except LogError as error:
         raise InputError(f"The recordings are too many or too long: {error}. Map them in parts.") from error
     if not log.patches:
@@ -68,17 +67,15 @@ def map_together(
     origin = layout.nodes.get(Key(map_number(site.id), MAP)) if site else int(np.bincount(layout.group).argmax())
     poses, joined = layout.poses.copy(), layout.group == (-1 if origin is None else layout.group[origin])
 
-    def trajectory(track: int) -> list[tuple[int, Transform]]:
-        trail, middles = followed[track]
-        nodes = (layout.nodes[Key(track, number)] for number in range(len(middles)))
-        return trail.laid(middles, {number: poses[node] for number, node in enumerate(nodes) if joined[node]})
+    def placed() -> dict[Key, Transform]:
+        return {key: poses[node] for key, node in layout.nodes.items() if joined[node]}
 
     if origin is not None:
-        poses[joined] = inverse(poses[origin] if site else trajectory(layout.keys[origin].track)[0][1]) @ poses[joined]
-    trajectories = [trajectory(track) for track in range(len(recordings))]
+        trail, middles = followed[0 if site else layout.keys[origin].track]
+        poses[joined] = inverse(poses[origin] if site else trail.laid(middles, placed())[0][1]) @ poses[joined]
+    trajectories = [trail.laid(middles, placed()) for trail, middles in followed]
     unjoined = [n for n, (trail, _) in enumerate(followed) if len(trajectories[n]) < max(1, len(trail.stamps))]
-    points = shapes.points({key: poses[node] for key, node in layout.nodes.items() if joined[node]})
-    return Mapping(trajectories, unjoined, *layout.picture(poses), points)
+    return Mapping(trajectories, unjoined, *layout.picture(poses), shapes.points(placed()))
 
 
 def _sensors(recordings: Sequence[Recording], site: Map | None) -> list[str]:
@@ -89,8 +86,8 @@ def _sensors(recordings: Sequence[Recording], site: Map | None) -> list[str]:
     return [next((sensor for sensor in ranked if sensor in each), ranked[0]) for each in found]
 
 
-def _follow(frames: Recording, drive: Drive, sensor: str, site: Map | None) -> Trail:
-    trail, localizer = Trail(), site and Localizer(site)
+def _follow(frames: Recording, drive: Drive, site: Map | None) -> Trail:
+    trail, sensor, localizer = Trail(), drive.sensor, site and Localizer(site)
     newest: tuple[Frame, Transform] | None = None  # of the leading sensor
     for frame, T_odom_base in frames:
         if newest and frame.sensor == sensor and frame.stamp_ns < newest[0].stamp_ns - MAX_DISORDER:

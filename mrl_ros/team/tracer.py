@@ -16,7 +16,7 @@ GOOD_FIT, BETTER_FIT = 0.8, 0.1
 PLAY = 0.1**2 * np.eye(6)  # lets a frame overrule the wheels wherever it holds the pose
 SLIP = 16.0  # a squared Mahalanobis distance
 DENIALS = 3  # frames in a row that rule the pose out, after which the robot has been carried off
-MAX_BLIND = 2.0  # metres of uncertainty that a drive may gather between two keyframes
+MAX_BLIND = 0.6  # metres of uncertainty that a drive may gather between two keyframes
 TOP_SPEED = 40.0  # metres or radians a second; a longer step is a reset of the odometry
 
 _STILL = np.eye(4)
@@ -58,7 +58,7 @@ class Tracer:
         if sight is None or (measured and self._looked_lately(frame)):
             return None
         located = self._locate(frame.stamp_ns, sight)
-        if self._denials >= DENIALS or (not located and self._pose.spread > MAX_BLIND):
+        if self._denials >= DENIALS or (not located and self._pose.uncertainty > MAX_BLIND):
             self._T_path_key, self._denials = None, 0
             self.scout.forget()
             self._keyed.clear()
@@ -117,7 +117,9 @@ class Tracer:
             step = Gaussian(inverse(self._T_path_key), np.zeros((6, 6))).then(self._pose)
         self.scout.keep(sight, T)
         self._T_path_key = self._keyed[frame.frame_id] = T
-        self._pose, self._seen = Gaussian(T, np.zeros((6, 6))), (frame.stamp_ns, T)
+        self._pose = Gaussian(T, np.zeros((6, 6)))
+        if step is None:
+            self._seen = frame.stamp_ns, T
         return Keyframe(frame.stamp_ns, sight, T, step)
 
     def _strides_from(self, T_path_base: Transform | None) -> float:

@@ -1,9 +1,10 @@
 """Every pose of a drive, bent to wherever the graph has put its patches."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from mrl_ros.geometry import Transform, difference, inverse, moved
+from mrl_ros.team.records import Key
 
 
 class Trail:
@@ -22,10 +23,12 @@ class Trail:
             self._stretches[-1][stamp_ns] = T_path_base
 
     def laid(
-        self, middles: Sequence[tuple[int, Transform]], T_map_patch: Mapping[int, Transform]
+        self, middles: Mapping[Key, tuple[int, Transform]], T_map_patch: Mapping[Key, Transform]
     ) -> list[tuple[int, Transform]]:
-        """T_map_base at each stamp in the stretches whose patches have a pose in the map, given by their numbers."""
-        corrections = {middles[number][0]: T @ inverse(middles[number][1]) for number, T in T_map_patch.items()}
+        """T_map_base at each stamp in the stretches whose patches have a pose in the map."""
+        corrections = {
+            stamp: T_map_patch[key] @ inverse(T) for key, (stamp, T) in middles.items() if key in T_map_patch
+        }
         stamps, laid, first = sorted(self.stamps), [], 0
         for poses in self._stretches:
             known = sorted(poses)
