@@ -6,12 +6,13 @@ import numpy as np
 
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.jit import kernel, leaf
-from mrl_ros.lidar.field import Field, cell_of
+from mrl_ros.lidar.field import Field, cell_at
 
-SLIDE = 0.1  # what a squared offset along a patch costs, against one across it
+SLIDE = 0.04  # what a squared offset along a patch costs, against one across it
 SETTLED = 0.02  # cells; a step that moves the points less is the last
 DAMPING = 0.003  # of the points' weight: it keeps a free axis where it is
 
+LANES, FAR = 8, 1e4  # pairs are padded to whole vectors with some that are too far apart to count
 _ONE = np.float32(1)
 
 
@@ -23,13 +24,14 @@ def align(field: Field, points: Array, poses: Transform, steps: int, width: floa
     radians, along the field's axes, about the points' origin.
     """
     shares, matrices = np.empty(len(poses)), np.empty((len(poses), 6, 6))
-    pairs, nearest = np.empty((12, len(points)), np.float32), np.empty(len(points), np.int64)
+    pairs, indices = np.empty((12, len(points) + LANES), np.float32), np.empty((3, len(points)), np.int32)
+    axes = np.ascontiguousarray(points.T)
     system, lever = np.empty((6, 7)), 1e-3
     for n in range(len(points)):
         lever += (points[n, 0] ** 2 + points[n, 1] ** 2 + points[n, 2] ** 2) / len(points)
     for k in range(len(poses)):
         for _ in range(steps):
-            count = _pair(field, points, poses[k], nearest, pairs)
+            count = _pair(field, axes, poses[k], indices, pairs)
             shares[k] = _sum_up(pairs, count, np.float32(1 / (width * field.size) ** 2), system) / len(points)
             for row in range(6):
                 for column in range(row, 6):
@@ -53,20 +55,32 @@ def turned(T: Transform, points: Array, n: int) -> tuple[float, float, float]:
 
 
 @leaf
-def _pair(field: Field, points: Array, T: Transform, nearest: Array, pairs: Array) -> int:
-    """Columns of a turned point, its offset to its patch, and the patch's matrix. Short loops overlap cache misses."""
-    count = 0
-    for n in range(len(points)):
-        x, y, z = turned(T, points, n)
-        cell = cell_of(field, x + T[0, 3], y + T[1, 3], z + T[2, 3])
-        pairs[0, count], pairs[1, count], pairs[2, count], nearest[count] = x, y, z, cell >> 1
-        count += cell >= 0
-    for n in range(count):
+def _pair(field: Field, axes: Array, T: Transform, indices: Array, pairs: Array) -> int:
+    """Columns of a turned point, its offset to its patch, and the patch's matrix.
+
+    The loops are kept apart, so that the first is vectorized and the others overlap their cache misses.
+    """
+    scale, count = np.float32(1 / field.size), 0
+    shift = np.float32(T[0, 3]), np.float32(T[1, 3]), np.float32(T[2, 3])
+    for axis in range(3):
+        a, b, c, along = np.float32(T[axis, 0]), np.float32(T[axis, 1]), np.float32(T[axis, 2]), shift[axis]
+        for n in range(axes.shape[1]):
+            pairs[axis, n] = a * axes[0, n] + b * axes[1, n] + c * axes[2, n]
+            indices[axis, n] = np.int32(np.floor((pairs[axis, n] + along) * scale))
+    for n in range(axes.shape[1]):
+        indices[0, n] = cell_at(field, indices[0, n], indices[1, n], indices[2, n])
+    for n in range(axes.shape[1]):
+        patch, column = np.uint32(max(indices[0, n], 0) >> 1), np.uint32(count)
         for axis in range(3):
-            pairs[3 + axis, n] = field.patches[nearest[n], axis] - T[axis, 3] - pairs[axis, n]
+            pairs[axis, column] = pairs[axis, n]
+            pairs[3 + axis, column] = field.patches[patch, axis] - shift[axis] - pairs[axis, n]
         for entry in range(3, 9):
-            pairs[3 + entry, n] = field.patches[nearest[n], entry]
-    return count
+            pairs[3 + entry, column] = field.patches[patch, entry]
+        count += indices[0, n] >= 0
+    for column in range(count, count + LANES):
+        for row in range(12):
+            pairs[row, column] = FAR if row == 3 else 0.0
+    return -(-count // LANES) * LANES
 
 
 @leaf

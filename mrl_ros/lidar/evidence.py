@@ -4,46 +4,51 @@ import numpy as np
 
 from mrl_ros.geometry import Array
 from mrl_ros.lidar import rays
+from mrl_ros.lidar.voxels import one_per_voxel
+
+# Neighbouring surfaces repeat each other, so evidence grows more slowly than the number of boxes that they fill.
+BOX, USUAL_BOXES, GROWTH = 1.5, 200, 0.35
 
 # Log odds for a unit of each feature, fitted by benchmarks/calibrate_lidar.py.
 WEIGHTS = {
-    "exact": 10.0,
-    "log_stray": -6.0,
-    "unmapped": -10.0,
-    "log_through_wall": -3.0,
-    "through_foliage": -5.0,
-    "level": 3.0,
-    "log_hold": 2.0,
-    "log_points": 1.0,
-    "constant": -18.0,
+    "close": 22.0,
+    "chance": -16.3,
+    "unmapped": -16.0,
+    "log_stray": -8.5,
+    "breadth": -17.1,
+    "log_through_wall": -1.94,
+    "through_clutter": -27.0,
+    "constant": -5.5,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
-FIT = (0.0, 0.55, 0.8, 1.0), (0.0, 0.45, 0.88, 1.0)  # from the share of points near the map to the scale of `Match`
+
+FIT_BY_NEARNESS = (0.0, 0.55, 0.8, 1.0), (0.0, 0.45, 0.88, 1.0)
+FIT_BY_EVIDENCE = (-5.0, 10.0), (0.55, 1.0)  # in dense foliage, most points are near something at any pose
 
 
-def features(tallies: Array, points: int) -> Array:
+def breadth_of(points: Array) -> float:
+    """How much a scan shows, from the points off floor and ceiling: 1/2 for a small room, a little over 1 outdoors."""
+    return float(((len(one_per_voxel(points, BOX)) + 5) / USUAL_BOXES) ** GROWTH)
+
+
+def features(tallies: Array, breadth: float) -> Array:
     """A row for each pose, in the order of WEIGHTS."""
-    stray = np.maximum(1 - tallies[:, rays.NEAR] - tallies[:, rays.UNMAPPED], 0)
-    return np.column_stack(
-        [
-            tallies[:, rays.EXACT],
-            np.log(0.03 + stray),
-            tallies[:, rays.UNMAPPED],
-            np.log(0.02 + tallies[:, rays.THROUGH_WALL]),
-            tallies[:, rays.THROUGH_FOLIAGE],
-            tallies[:, rays.LEVEL],
-            np.log(0.02 + tallies[:, rays.HOLD]),
-            np.full(len(tallies), np.log(points)),
-            np.ones(len(tallies)),
-        ]
-    )
+    rows = np.ones((len(tallies), len(WEIGHTS)))
+    rows[:, :3] = tallies[:, (rays.CLOSE, rays.CHANCE, rays.UNMAPPED)]
+    rows[:, 3] = np.log(0.03 + np.maximum(1 - tallies[:, rays.NEAR] - tallies[:, rays.UNMAPPED], 0))
+    rows[:, :5] *= breadth
+    rows[:, 5] = np.log(0.02 + tallies[:, rays.THROUGH_WALL])
+    rows[:, 6] = tallies[:, rays.THROUGH_CLUTTER]
+    return rows
 
 
-def evidence(tallies: Array, points: int) -> Array:
-    return np.asarray(features(tallies, points) @ _WEIGHTS)
+def evidence(tallies: Array, breadth: float) -> Array:
+    return np.asarray(features(tallies, breadth) @ _WEIGHTS)
 
 
-def shares(tallies: Array) -> Array:
-    """Rows of the shares that the map explains, rules out and knows nothing of."""
-    fit = np.interp(tallies[:, rays.NEAR], *FIT)
-    return np.column_stack([fit, tallies[:, rays.THROUGH_WALL], np.minimum(tallies[:, rays.UNMAPPED], 1 - fit)])
+def shares(tallies: Array, odds: Array) -> Array:
+    """Rows of the shares that the map explains, rules out and knows nothing of, on the scale of `Match`."""
+    near = tallies[:, rays.NEAR]
+    fit = np.minimum(np.interp(near, *FIT_BY_NEARNESS), np.interp(odds, *FIT_BY_EVIDENCE))
+    conflict = np.minimum(2 * (1 - near) * tallies[:, rays.IMPOSSIBLE], 1 - fit)  # some rays always slip through leaves
+    return np.column_stack([fit, conflict, np.minimum(tallies[:, rays.UNMAPPED], 1 - fit)])

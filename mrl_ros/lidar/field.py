@@ -11,12 +11,14 @@ from mrl_ros.lidar.voxels import EMPTY, key_of, new_table, one_per_voxel, slot_o
 
 REACH = 2  # cells around a patch that know of it
 BLOCK = 8  # cells along a block's edge
+ENOUGH = 7  # neighbours that show a patch's shape
 ROUGHNESS = 0.03  # the variance that every patch has in all directions, in square cells
 
 # A patch is its centre, a symmetric matrix of trace 1 that weighs offsets from it, and how flat it is.
 # The matrix is n n' for a plane with normal n, and a third of the identity for foliage.
 XX, XY, XZ, YY, YZ, ZZ, FLATNESS = range(3, 10)
 FLAT = 0.75  # a plane has 1, a pole 1/2 and foliage 1/3
+LEVEL, SMOOTH = 0.75, 0.6  # the least squared cosine of a floor's slope, and its least flatness
 
 
 class Field(NamedTuple):
@@ -32,15 +34,19 @@ def build_field(points: Array, size: float) -> Field:
     corners = np.indices((3, 3, 3)).reshape(3, -1).T - 1
     around = (np.floor(seeds / (BLOCK * size))[:, None] + corners).reshape(-1, 3)
     table = new_table(2 * len(one_per_voxel(around, 1.0)))
-    cells = np.full(_add_blocks(centres, 1 / size, table) * BLOCK**3, EMPTY, np.int32)
+    cells = np.full((1 + _add_blocks(centres, 1 / size, table)) * BLOCK**3, EMPTY, np.int32)
     _claim_cells(centres, 1 / size, table, cells, np.full(len(cells), 255, np.uint8))
     field = Field(table, cells, np.empty((len(centres), FLATNESS + 1), np.float32), size)
     _shape_patches(centres, field)
     return field
 
 
+def are_level(patches: Array) -> Array:
+    return np.asarray((patches[:, ZZ] > LEVEL) & (patches[:, FLATNESS] > SMOOTH))
+
+
 def normals(patches: Array) -> Array:
-    """Of flat patches that are not upright, pointing up."""
+    """Of level patches, pointing up."""
     column = patches[:, [XZ, YZ, ZZ]]
     return np.asarray(column / np.linalg.norm(column, axis=1, keepdims=True))
 
@@ -48,7 +54,7 @@ def normals(patches: Array) -> Array:
 @leaf
 def cell_at(field: Field, i: int, j: int, k: int) -> int:
     block = field.table[slot_of(field.table, key_of(i >> 3, j >> 3, k >> 3)), 1]
-    return EMPTY if block < 0 else field.cells[_address(block, i, j, k)]
+    return field.cells[_address(block, i, j, k)]
 
 
 @leaf
@@ -69,7 +75,8 @@ def weighed(patches: Array, n: int, x: float, y: float, z: float) -> tuple[float
 
 @leaf
 def _address(block: int, i: int, j: int, k: int) -> int:
-    return block << 9 | (k & 7) << 6 | (j & 7) << 3 | (i & 7)
+    """The cells begin with an empty block, which stands for all that the table lacks."""
+    return np.uint64((block + 1) << 9 | (k & 7) << 6 | (j & 7) << 3 | (i & 7))
 
 
 @leaf
@@ -112,19 +119,30 @@ def _claim_cells(centres: Array, scale: float, table: Array, cells: Array, dista
 
 
 @kernel
-def _shape_patches(centres: Array, field: Field) -> None:
+def _moments(centres: Array, field: Field, n: int, span: int) -> tuple[float, ...]:
+    """Of the centres within `span` cells of centre `n`, in cells."""
     scale = 1 / field.size
+    i, j, k = _home(centres, n, scale)
+    count = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+    for c in range(k - span, k + span + 1):
+        for b in range(j - span, j + span + 1):
+            for a in range(i - span, i + span + 1):
+                cell = cell_at(field, a, b, c)
+                if cell >= 0 and cell & 1:
+                    x = (centres[cell >> 1, 0] - centres[n, 0]) * scale
+                    y = (centres[cell >> 1, 1] - centres[n, 1]) * scale
+                    z = (centres[cell >> 1, 2] - centres[n, 2]) * scale
+                    count, sx, sy, sz = count + 1, sx + x, sy + y, sz + z
+                    xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+    return count, sx, sy, sz, xx, xy, xz, yy, yz, zz
+
+
+@kernel
+def _shape_patches(centres: Array, field: Field) -> None:
     for n in range(len(centres)):
-        i, j, k = _home(centres, n, scale)
-        count = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
-        for near in range(27):
-            cell = cell_at(field, i + near % 3 - 1, j + near // 3 % 3 - 1, k + near // 9 - 1)
-            if cell & 1:
-                x = (centres[cell >> 1, 0] - centres[n, 0]) * scale
-                y = (centres[cell >> 1, 1] - centres[n, 1]) * scale
-                z = (centres[cell >> 1, 2] - centres[n, 2]) * scale
-                count, sx, sy, sz = count + 1, sx + x, sy + y, sz + z
-                xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        count, sx, sy, sz, xx, xy, xz, yy, yz, zz = _moments(centres, field, n, 1)
+        if count < ENOUGH:  # where the map is sparse, a surface shows only over a wider span
+            count, sx, sy, sz, xx, xy, xz, yy, yz, zz = _moments(centres, field, n, 2)
         rough = ROUGHNESS * (count + 27 / count)  # three points always lie in a plane, which means little
         xx, yy, zz = xx - sx * sx / count + rough, yy - sy * sy / count + rough, zz - sz * sz / count + rough
         xy, xz, yz = xy - sx * sy / count, xz - sx * sz / count, yz - sy * sz / count

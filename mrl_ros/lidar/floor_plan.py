@@ -6,6 +6,7 @@ from scipy import ndimage
 from mrl_ros.geometry import Array
 from mrl_ros.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from mrl_ros.lidar import floors
+from mrl_ros.lidar.scales import scales_of
 from mrl_ros.stored import StoredLayer
 
 RESOLUTION = 0.05
@@ -18,7 +19,7 @@ WALL_REACH = 1.5  # metres beyond the known floor within which things are still 
 def floor_plan(stored: StoredLayer) -> Grid:
     """It follows slopes. Where storeys lie above each other, it shows the lowest."""
     points, origin = stored.arrays["points"], stored.arrays["origin"]
-    spots = floors.floor_spots(floors.cell_and_outline(points)[1], STEP)[0]
+    spots = floors.floor_spots(scales_of(points).outline, STEP)[0]
     nodes = np.rint(spots[:, 1::-1] / STEP).astype(int)
     first = nodes.min(axis=0) - round(WALL_REACH / STEP)
     heights = np.full(nodes.max(axis=0) - first + round(WALL_REACH / STEP) + 1, np.inf, np.float32)

@@ -1,48 +1,28 @@
 """Where a sensor could be, from the cloud alone: above floors and ground, on slopes and on every storey."""
 
-import math
-
 import numpy as np
 from scipy.spatial import KDTree
 
 from mrl_ros.errors import InputError
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.lidar.field import FLATNESS, ZZ, Field, build_field, normals
+from mrl_ros.lidar.field import LEVEL, ZZ, Field, are_level, normals
 from mrl_ros.lidar.levels import tilts
+from mrl_ros.lidar.places import STOREY
 from mrl_ros.lidar.voxels import one_per_voxel, voxel_numbers
 
-LEVEL, SMOOTH = 0.75, 0.6  # the least squared cosine of a floor's slope, and its least flatness
 HEADROOM = 0.9  # metres above a floor at which there must be room
 SPREAD = 3  # lattice steps over which a piece of floor vouches for its neighbours: maps have holes
 MIN_VOTES = 3
 STRAYS = 5
-LAYER, STOREY = 0.5, 1.8  # metres: heights that vote together, and the least between two floors
+LAYER = 0.5  # metres of height that vote together
 SLOPE_SPAN = 6.0  # metres across which a floor's slope is averaged
 
 NO_FLOOR = "the cloud shows no floor or ground; it must be in metres, with z pointing up"
 
-FINEST, COARSEST = 0.15, 0.3  # metres; the cells of offices and of streets
-CELLS_OF_ROOM = 6.5  # across the usual distance from the floor to the nearest thing
-OUTLINE = 1.7  # cells; floors are found and places described at this resolution
-MAX_PATCHES = 6_000_000
-
-
-def cell_and_outline(points: Array) -> tuple[float, Field]:
-    """The map's scale, from how tight its spaces are and how dense its points, and a rough field at that scale."""
-    if not len(points):
-        raise InputError(NO_FLOOR)
-    outline = build_field(points, OUTLINE * COARSEST)
-    spots = floor_patches(outline)[:, :3]
-    room = float(np.median(clearances(outline, spots, STRAYS + 1))) if len(spots) else 0.0
-    affordable = outline.size * math.sqrt(len(outline.patches) / MAX_PATCHES)
-    spacing = outline.size * math.sqrt(len(outline.patches) / len(points))
-    cell = max(min(max(room / CELLS_OF_ROOM, FINEST), COARSEST), affordable, spacing / 1.2)
-    return cell, outline if cell == COARSEST else build_field(points, OUTLINE * cell)
-
 
 def floor_patches(field: Field) -> Array:
     """The patches that are level and have room above them. The tops of ceilings and tables are among them."""
-    patches = field.patches[(field.patches[:, ZZ] > LEVEL) & (field.patches[:, FLATNESS] > SMOOTH)]
+    patches = field.patches[are_level(field.patches)]
     return np.asarray(patches[clearances(field, patches[:, :3]) > HEADROOM / 2])
 
 
@@ -72,7 +52,7 @@ def find_places(field: Field, step: float) -> Transform:
     spots, ups = floor_spots(field, step)
     room = clearances(field, spots, STRAYS + 1) / step
     column, row = np.rint(spots[:, :2] / step).astype(int).T % 2
-    kept = (room > 0.6) & ((room < 2) | (column == row)) & ((room < 5) | (column == 0))
+    kept = (room > 0.6) & ((room < 2) | (column == row)) & ((room < 4) | (column == 0))
     places = np.tile(np.eye(4), (int(kept.sum()), 1, 1))
     places[:, :3, :3], places[:, :3, 3] = tilts(_smoothed(spots, ups)[kept]), spots[kept]
     return places

@@ -9,23 +9,24 @@ from mrl_ros.geometry import Array
 from mrl_ros.lidar.field import Field
 from mrl_ros.lidar.methods import recognizer_named
 from mrl_ros.lidar.registration import COARSE, Target, build_target
-from mrl_ros.lidar.view import LidarView, Site
+from mrl_ros.lidar.search import Site
+from mrl_ros.lidar.view import LidarView
 from mrl_ros.stored import StoredLayer
 
-PLACE_STEP = 3.3  # cells
+PLACE_STEP = 3.3  # units of the map
 
 
 class LidarLayer:
     @staticmethod
     def prepare(stored: StoredLayer) -> dict[str, Array]:
-        from mrl_ros.lidar import floors  # scipy is slow to import, and a cached map needs none
+        from mrl_ros.lidar import floors, scales  # scipy is slow to import, and a cached map needs none
 
         recognizer, points = recognizer_named(stored.facts.get("method")), stored.arrays["points"]
-        cell, outline = floors.cell_and_outline(points)
-        places = floors.find_places(outline, PLACE_STEP * cell)
-        prepared = {"cell": np.array([cell]), "places": places.astype(np.float32)}
-        prepared |= recognizer.prepare(outline.patches[:, :3], places, recognizer.REACH * cell)
-        for level, field in vars(build_target(points, cell)).items():
+        unit, cell, outline = scales.scales_of(points)
+        places = floors.find_places(outline, PLACE_STEP * unit)
+        prepared = {"scales": np.array([unit, cell]), "places": places.astype(np.float32)}
+        prepared |= recognizer.prepare(outline, places, recognizer.REACH * unit)
+        for level, field in vars(build_target(points, cell, COARSE * unit)).items():
             prepared |= {f"{level}_{part}": getattr(field, part) for part in Field._fields[:3]}
         return prepared
 
@@ -34,12 +35,12 @@ class LidarLayer:
             table, cells, patches = (np.asarray(prepared[f"{level}_{part}"]) for part in Field._fields[:3])
             return Field(table, cells, patches, size)
 
-        cell, recognizer = float(prepared["cell"][0]), recognizer_named(stored.facts.get("method"))
+        (unit, cell), recognizer = prepared["scales"].tolist(), recognizer_named(stored.facts.get("method"))
         self._site = Site(
             origin=np.array(stored.arrays["origin"]),
-            target=Target(field("fine", cell), field("coarse", COARSE * cell)),
+            target=Target(field("fine", cell), field("coarse", COARSE * unit)),
             places=np.asarray(prepared["places"]),
-            recognizer=recognizer(prepared, recognizer.REACH * cell),
+            recognizer=recognizer(prepared, recognizer.REACH * unit),
         )
 
     def view(self, frame: Frame) -> LidarView:

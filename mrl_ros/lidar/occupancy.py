@@ -5,52 +5,73 @@ an inner product, which faiss estimates for every place and heading; the best ar
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import faiss
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.lidar import polar
-from mrl_ros.lidar.places import describe_places, floor_frame, nearest
+from mrl_ros.lidar.field import Field, are_level
+from mrl_ros.lidar.places import describe_places, floor_frame, nearest, storey_heights
 from mrl_ros.lidar.scan import Scan
 
 BITS = polar.SECTORS * 2 * polar.RINGS
 BATCH = 8192
-PER_HEADING = 128
-FEWEST, MOST = 96, 1500
-CLOSE, PROMISING = 0.75, 0.6  # shares of the best score, and of a perfect one, that put a place on the list
+LIST_PLACES, PROBED_LISTS = 1000, 50  # a map with more places than their product is not read whole
+
+# For each round: the places so far, and the headings that faiss is asked for anew, with the places for each.
+# In a street or an aisle, nearly all good places share a few headings.
+ROUNDS = (80, polar.SECTORS, 48), (450, 8, 300), (1200, 4, 900)
 
 
 class Occupancy:
     REACH = 150.0
 
     @staticmethod
-    def prepare(points: Array, places: Transform, reach: float) -> dict[str, Array]:
-        sectors = polar.whole_sectors(describe_places(points, places, reach, polar.describe))
-        index = faiss.IndexPQFastScan(BITS, BITS // 8, 4, faiss.METRIC_INNER_PRODUCT)
-        index.train(_unpacked(np.random.default_rng(0).choice(sectors, 2000)))
-        for start in range(0, len(sectors), BATCH):
-            index.add(_unpacked(sectors[start : start + BATCH]))
-        return {"sectors": sectors, "index": faiss.serialize_index(index)}
+    def prepare(outline: Field, places: Transform, reach: float) -> dict[str, Array]:
+        ceilings = storey_heights(places)
+
+        def describe(points: Array, members: Array) -> Array:
+            return polar.whole_sectors(polar.describe(points, places[members], reach, ceilings[members]))
+
+        sectors = describe_places(outline.patches[~are_level(outline.patches), :3], places, reach, describe)
+        return {"sectors": sectors, "index": faiss.serialize_index(_indexed(sectors))}
 
     def __init__(self, prepared: Mapping[str, Array], reach: float) -> None:
-        self._sectors, self._reach = prepared["sectors"].view(np.uint64), reach
+        self._sectors, self._reach = np.asarray(prepared["sectors"]), reach
         self._index = faiss.deserialize_index(prepared["index"])
 
-    def recognize(self, scan: Scan, among: Array | None) -> tuple[Array, Array]:
-        hits, gaps = polar.hits_and_gaps(polar.describe(scan.points, floor_frame(scan), self._reach)[0])
-        seen = _unpacked(hits[::2])
-        if among is None:
-            found = nearest(self._index, seen - _unpacked(gaps[::2]) / 2, PER_HEADING)
-        else:
-            found = np.tile(among, (polar.SECTORS, 1))
-        places, headings = found[found >= 0], 2 * np.nonzero(found >= 0)[0]
-        headings, scores = polar.compare(self._sectors, places, headings, hits.view(np.uint64), gaps.view(np.uint64))
-        wanted = np.count_nonzero(scores > max(CLOSE * scores.max(initial=0), PROMISING * seen[0].sum()))
-        best = np.argsort(-scores.astype(np.int16), kind="stable")[: min(max(wanted, FEWEST), MOST)]
-        return places[best], headings[best] * math.tau / polar.HEADINGS
+    def recognize(self, scan: Scan, among: Array | None) -> Iterator[tuple[Array, Array]]:
+        halves = polar.describe(scan.points.compress(~scan.level, axis=0), floor_frame(scan), self._reach)[0]
+        hits, gaps = polar.hits_and_gaps(halves)
+        queries, promise = polar.weights(hits[::2], gaps[::2]), np.zeros(polar.SECTORS)
+        codes, scores, given = np.empty(0, int), np.empty(0), np.empty(0, int)  # a code names a place and a heading
+        for total, asked, each in ROUNDS if halves.any() else ():
+            if among is None or not len(codes):
+                turns = np.argsort(-promise)[:asked]
+                found = nearest(self._index, queries[turns], each) if among is None else np.tile(among, (asked, 1))
+                places, turns = found[found >= 0], turns[np.nonzero(found >= 0)[0]]
+                headings, more = polar.compare(self._sectors, places, 2 * turns, hits, gaps)
+                promise += np.bincount(turns, more, len(promise))
+                codes, scores = np.append(codes, places * polar.HEADINGS + headings), np.append(scores, more)
+            ranked = np.append(
+                given, codes[np.argsort((-polar.HIT * scores).astype(np.int16), kind="stable")[: 4 * total]]
+            )
+            fresh = ranked[np.sort(np.unique(ranked, return_index=True)[1])[len(given) : total]]
+            given = np.append(given, fresh)
+            yield fresh // polar.HEADINGS, fresh % polar.HEADINGS * math.tau / polar.HEADINGS
 
 
-def _unpacked(sectors: Array) -> Array:
-    return np.unpackbits(np.ascontiguousarray(sectors).view(np.uint8), axis=1).astype(np.float32)
+def _indexed(sectors: Array) -> faiss.Index:
+    """Each eight bits are quantized to four, which faiss scores with byte shuffles."""
+    lists, code = len(sectors) // LIST_PLACES, f"PQ{BITS // 8}x4fs"
+    index = faiss.index_factory(
+        BITS, f"IVF{lists},{code}" if lists > PROBED_LISTS else code, faiss.METRIC_INNER_PRODUCT
+    )
+    if lists > PROBED_LISTS:
+        index.nprobe = PROBED_LISTS
+    index.train(polar.unpacked(np.random.default_rng(0).choice(sectors, max(2000, 40 * lists))))
+    for start in range(0, len(sectors), BATCH):
+        index.add(polar.unpacked(sectors[start : start + BATCH]))
+    return index

@@ -7,22 +7,31 @@ import numpy as np
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.jit import kernel, leaf
 from mrl_ros.lidar.align import turned
-from mrl_ros.lidar.field import EMPTY, FLAT, FLATNESS, REACH, Field, cell_of, weighed
+from mrl_ros.lidar.field import FLAT, FLATNESS, REACH, Field, cell_of, weighed
 
-# Shares of the points. Those on floor and ceiling count only for the last three.
-EXACT, NEAR, UNMAPPED, HOLD, GRIP, LEVEL, THROUGH_WALL, THROUGH_FOLIAGE = range(8)
+# Shares of the points that are off floor and ceiling:
+NEAR = 0  # on the map's surfaces
+CLOSE = 1  # the same, with more weight on those close to the sensor
+UNMAPPED = 2  # where the map may well have a gap
+HOLD = 3  # that leave their surface when the pose is pushed along its weakest axis
+CHANCE = 4  # that lie exactly on a surface even after that push
+# And of all rays:
+THROUGH_WALL = 5
+THROUGH_CLUTTER = 6  # foliage and edges, which count in part
+IMPOSSIBLE = 7  # through a wall, or through clutter to where nothing is
 
 EXACT_CELLS, NEAR_CELLS = 0.4, 1.0
 SHIFT = 3.0  # cells by which a pose is pushed, to see how much of the fit that costs
-RAYS = 160
+RAY_EVERY = 4  # points
 BEYOND = 2.0  # cells behind a surface at which a ray must end to have gone through it
 
 
 @kernel
 def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transform, matrices: Array) -> Array:
     """A row of shares for each pose. `matrices` are the normal matrices there."""
-    rows = np.zeros((len(poses), THROUGH_FOLIAGE + 1))
-    on_level, rays = level.sum(), min(RAYS, len(points))
+    rows = np.zeros((len(poses), IMPOSSIBLE + 1))
+    on_level, rays = level.sum(), len(points) // RAY_EVERY + 1
+    closeness = _closeness(points, level)
     for k in range(len(poses)):
         T, row = poses[k], rows[k]
         angle = weakest_heading(matrices[k])
@@ -30,26 +39,44 @@ def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transf
         ahead = behind = 0.0
         for n in range(len(points)):
             x, y, z = turned(T, points, n)
-            if n < rays:
-                wall, foliage = _crossings(fine, T[0, 3], T[1, 3], T[2, 3], x, y, z)
-                row[THROUGH_WALL] += wall / rays
-                row[THROUGH_FOLIAGE] += foliage / rays
-            x, y, z = x + T[0, 3], y + T[1, 3], z + T[2, 3]
-            squared = _squared_offset(fine, x, y, z)
-            near = _within(squared, NEAR_CELLS)
-            if level[n]:
-                row[LEVEL] += near / on_level
+            if level[n] and n >= rays:
                 continue
-            row[EXACT] += _within(squared, EXACT_CELLS)
+            wall, clutter = _crossings(fine, T[0, 3], T[1, 3], T[2, 3], x, y, z) if n < rays else (False, 0.0)
+            x, y, z = x + T[0, 3], y + T[1, 3], z + T[2, 3]
+            near = _within(_squared_offset(fine, x, y, z), NEAR_CELLS)
+            row[THROUGH_WALL] += wall / rays
+            row[THROUGH_CLUTTER] += clutter / rays
+            row[IMPOSSIBLE] += max(wall, (1 - near) * clutter) / rays
+            if level[n]:
+                continue
             row[NEAR] += near
-            row[UNMAPPED] += near == 0 and cell_of(coarse, x, y, z) == EMPTY
+            row[CLOSE] += near * closeness[n]
+            if near < 0.5:
+                row[UNMAPPED] += (1 - near) * _in_a_gap(coarse, x, y, z, NEAR_CELLS * fine.size)
             if near > 0.5:
-                ahead += near - _within(_squared_offset(fine, x + dx, y + dy, z), NEAR_CELLS)
-                behind += near - _within(_squared_offset(fine, x - dx, y - dy, z), NEAR_CELLS)
-        row[HOLD], row[GRIP] = max(min(ahead, behind), 0.0), max(ahead, behind, 0.0)
-        for kind in range(LEVEL):
+                one, other = _squared_offset(fine, x + dx, y + dy, z), _squared_offset(fine, x - dx, y - dy, z)
+                ahead += near - _within(one, NEAR_CELLS)
+                behind += near - _within(other, NEAR_CELLS)
+                row[CHANCE] += (_within(one, EXACT_CELLS) + _within(other, EXACT_CELLS)) / 2
+        row[HOLD] = max(min(ahead, behind), 0.0)
+        for kind in range(THROUGH_WALL):
             row[kind] /= max(len(points) - on_level, len(points) / 4)
     return rows
+
+
+@kernel
+def _closeness(points: Array, level: Array) -> Array:
+    """Weights of mean 1 that favour the nearer points: a map is most complete beside the path that made it."""
+    weights, usual, total, count = np.zeros(len(points)), 0.0, 1e-9, max(len(points) - level.sum(), 1)
+    for n in range(len(points)):
+        weights[n] = math.sqrt(points[n, 0] ** 2 + points[n, 1] ** 2 + points[n, 2] ** 2)
+        usual += weights[n] * (not level[n]) / count
+    for n in range(len(points)):
+        weights[n] = 0.0 if level[n] else 1 / (1 + (weights[n] / usual) ** 4)
+        total += weights[n]
+    for n in range(len(points)):
+        weights[n] *= count / total
+    return weights
 
 
 @kernel
@@ -90,6 +117,18 @@ def _squared_offset(field: Field, x: float, y: float, z: float) -> float:
 
 
 @leaf
+def _in_a_gap(coarse: Field, x: float, y: float, z: float, slack: float) -> bool:
+    """Far from all that is mapped, or where a mapped wall would go on."""
+    cell = cell_of(coarse, x, y, z)
+    if cell < 0:
+        return True
+    patches, n = coarse.patches, cell >> 1
+    x, y, z = x - patches[n, 0], y - patches[n, 1], z - patches[n, 2]
+    u, v, w = weighed(patches, n, x, y, z)
+    return bool(patches[n, FLATNESS] > FLAT and u * x + v * y + w * z < slack**2)
+
+
+@leaf
 def _crossings(field: Field, ox: float, oy: float, oz: float, x: float, y: float, z: float) -> tuple[bool, float]:
     """Whether a ray goes through a flat patch, and how thick the rest is that it goes through, from 0 to 1."""
     length, size, patches = math.sqrt(x * x + y * y + z * z), field.size, field.patches
@@ -108,5 +147,5 @@ def _crossings(field: Field, ox: float, oy: float, oz: float, x: float, y: float
         if miss < (0.7 * size) ** 2 and min(at, length - at) * math.sqrt(abs(steepness)) > BEYOND * size:
             if patches[n, FLATNESS] > FLAT:
                 return True, 1 - clear
-            clear *= 0.7
+            clear *= min(1.0, 0.3 + miss / (0.5 * size) ** 2)
     return False, 1 - clear

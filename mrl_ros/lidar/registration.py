@@ -1,6 +1,7 @@
 """Registers points against any cloud: a whole map, a few scans or just one."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,11 +9,15 @@ from mrl_ros.geometry import Array, Transform
 from mrl_ros.lidar import evidence, rays
 from mrl_ros.lidar.align import align, distinct
 from mrl_ros.lidar.field import Field, build_field
+from mrl_ros.odds import MAX_MATCHES
 from mrl_ros.results import Match
 
 COARSE = 3.0  # fine cells to a coarse one
-SAME_CELLS, SAME_RADIANS = 1.5, 0.05
-EXACT_POINTS, JUDGED_POINTS = 1000, 600
+SAME_CELLS, SAME_RADIANS = 0.75, 0.05
+EXACT_POINTS = 800
+POLISH_STEPS, MOST_SERIOUS = 7, 8
+EXCUSED = 0.3  # a true pose may fit less than a wrong one, if it sees what the map lacks
+MAY_WIN, HOPELESS = 8.0, -3.0  # evidence behind the best, and at all
 
 # Errors of a map are shared by many points, so more points than these make a pose no surer.
 INDEPENDENT_POINTS, NOISE_CELLS = 40, 0.4
@@ -28,10 +33,10 @@ class Target:
     coarse: Field
 
 
-def build_target(points: Array, cell: float) -> Target:
-    """`cell` is in metres, and no less than the points' spacing. A guess may be off by six cells."""
+def build_target(points: Array, cell: float, coarse_cell: float | None = None) -> Target:
+    """`cell` is in metres, and no less than the points' spacing. A guess may be off by two coarse cells."""
     fine = build_field(points, cell)
-    return Target(fine, build_field(fine.patches[:, :3], COARSE * cell))
+    return Target(fine, build_field(fine.patches[:, :3], coarse_cell or COARSE * cell))
 
 
 def register(target: Target, points: Array, guesses: Transform, level: Array | None = None) -> Match:
@@ -49,29 +54,62 @@ def register(target: Target, points: Array, guesses: Transform, level: Array | N
 def sift(
     field: Field, points: Array, poses: Transform, *, steps: int, width: float, keep: tuple[int, int]
 ) -> Transform:
-    """Aligns poses, and returns distinct ones, best first: at least and at most `keep`, as far as they may yet win."""
+    """Aligns poses. Returns the distinct ones that may yet win, best first: at least and at most `keep`."""
+    return ranked(field, points, poses, steps=steps, width=width, keep=keep)[0]
+
+
+def ranked(
+    field: Field, points: Array, poses: Transform, *, steps: int, width: float, keep: tuple[int, int]
+) -> tuple[Transform, Array]:
+    """As `sift`, with the share of the points that fit at each pose."""
     shares, _ = align(field, points, poses, steps, width)
-    best = distinct(poses, np.argsort(-shares), SAME_CELLS / 2 * field.size, SAME_RADIANS, keep[1])
-    luck = 1.0 / np.sqrt(len(points))
-    contenders = np.count_nonzero(shares[best] > max(shares.max(initial=0) - luck, 0.6))
-    return poses[best[: max(contenders, keep[0])]]
+    best = distinct(poses, np.argsort(-shares), SAME_CELLS * field.size, SAME_RADIANS, keep[1])
+    top = shares.max(initial=0)
+    margin = len(points) ** -0.5 + EXCUSED * max(top - 0.5, 0)
+    best = best[: max(int(np.count_nonzero(shares[best] > top - margin)), keep[0])]
+    return poses[best], shares[best]
 
 
-def measure(target: Target, points: Array, level: Array, poses: Transform) -> tuple[Array, Array]:
-    """Gives the poses their last polish, in place. Returns their normal matrices per point, and their tallies."""
-    _, matrices = align(target.fine, points[:EXACT_POINTS], poses, 5, 0.7)
-    tallies = rays.tally(target.fine, target.coarse, points[:JUDGED_POINTS], level[:JUDGED_POINTS], poses, matrices)
-    return matrices / min(len(points), EXACT_POINTS), tallies
+class Measured(NamedTuple):
+    """Each part has a row for each pose."""
+
+    matrices: Array  # normal matrices, per point
+    tallies: Array
+    poses: Transform
+    evidence: Array
+
+    def rows(self, chosen: Array) -> "Measured":
+        return Measured(*(part[chosen] for part in self))
 
 
-def judge(target: Target, points: Array, level: Array, poses: Transform) -> list[Match]:
-    """Distinct matches, best first, from poses that are nearly right."""
-    matrices, tallies = measure(target, points, level, poses)
-    scores = evidence.evidence(tallies, min(len(points), JUDGED_POINTS))
-    covariances = _covariances(matrices, tallies[:, rays.HOLD], target.fine.size)
-    shares = evidence.shares(tallies).tolist()
-    best = distinct(poses, np.argsort(-scores), SAME_CELLS * target.fine.size, SAME_RADIANS, len(poses))
-    return [Match(poses[k], covariances[k], float(scores[k]), *shares[k]) for k in best]
+def measure(target: Target, points: Array, level: Array, poses: Transform, limit: int = MAX_MATCHES) -> Measured:
+    """Polishes and judges poses that are nearly right. Returns at most `limit` distinct ones, best first."""
+    breadth = evidence.breadth_of(points[:EXACT_POINTS][~level[:EXACT_POINTS]])
+
+    def measured(poses: Transform, count: int, steps: int) -> Measured:
+        matrices = align(target.fine, points[:count], poses, steps, 0.7)[1] / len(points[:count])
+        tallies = rays.tally(target.fine, target.coarse, points[:count], level[:count], poses, matrices)
+        return Measured(matrices, tallies, poses, evidence.evidence(tallies, breadth))
+
+    def best(found: Measured) -> Measured:
+        return found.rows(distinct(found.poses, np.argsort(-found.evidence), target.coarse.size, SAME_RADIANS, limit))
+
+    if len(poses) <= 1:
+        return measured(poses, EXACT_POINTS, POLISH_STEPS)
+    # Most poses only show how well wrong places fit, which takes fewer points.
+    found = best(measured(poses, EXACT_POINTS // 4, 3))
+    serious = np.count_nonzero(found.evidence[:MOST_SERIOUS] > max(found.evidence[0] - MAY_WIN, HOPELESS))
+    for whole, part in zip(found, measured(found.poses[:serious], EXACT_POINTS, POLISH_STEPS), strict=True):
+        whole[:serious] = part
+    return best(found)
+
+
+def judge(target: Target, points: Array, level: Array, poses: Transform, limit: int = MAX_MATCHES) -> list[Match]:
+    found = measure(target, points, level, poses, limit)
+    covariances = _covariances(found.matrices, found.tallies[:, rays.HOLD], target.fine.size)
+    shares = evidence.shares(found.tallies, found.evidence).tolist()
+    rows = zip(found.poses, covariances, found.evidence.tolist(), shares, strict=True)
+    return [Match(T, covariance, odds, *shares) for T, covariance, odds, shares in rows]
 
 
 def _covariances(matrices: Array, holds: Array, cell: float) -> Array:

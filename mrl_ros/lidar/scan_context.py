@@ -1,13 +1,14 @@
 """Scan Context (Kim and Kim, 2018), as a reference: the greatest height in each polar cell, found by its ring key."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import faiss
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.jit import kernel
+from mrl_ros.lidar.field import Field
 from mrl_ros.lidar.places import describe_places, floor_frame, nearest
 from mrl_ros.lidar.scan import Scan
 
@@ -20,15 +21,18 @@ class ScanContext:
     REACH = 200.0
 
     @staticmethod
-    def prepare(points: Array, places: Transform, reach: float) -> dict[str, Array]:
-        return {"contexts": describe_places(points, places, reach, _describe)}
+    def prepare(outline: Field, places: Transform, reach: float) -> dict[str, Array]:
+        def describe(points: Array, members: Array) -> Array:
+            return _describe(points, places[members], reach)
+
+        return {"contexts": describe_places(outline.patches[:, :3], places, reach, describe)}
 
     def __init__(self, prepared: Mapping[str, Array], reach: float) -> None:
         self._contexts, self._reach = prepared["contexts"], reach
         self._index = faiss.IndexFlatL2(RINGS)
         self._index.add(_ring_keys(self._contexts))
 
-    def recognize(self, scan: Scan, among: Array | None) -> tuple[Array, Array]:
+    def recognize(self, scan: Scan, among: Array | None) -> Iterator[tuple[Array, Array]]:
         context = _describe(scan.points, floor_frame(scan), self._reach)
         if among is None:
             places = nearest(self._index, _ring_keys(context), min(SHORTLIST, self._index.ntotal))[0]
@@ -39,7 +43,7 @@ class ScanContext:
         (ours, we_see), (theirs, they_see) = _unit_sectors(turned), _unit_sectors(self._contexts[places])
         likeness = theirs @ ours.T / np.maximum(they_see @ we_see.T, 1)
         best = np.argsort(-likeness.max(axis=1))
-        return places[best], likeness[best].argmax(axis=1) * math.tau / SECTORS
+        yield places[best], likeness[best].argmax(axis=1) * math.tau / SECTORS
 
 
 def _ring_keys(contexts: Array) -> Array:

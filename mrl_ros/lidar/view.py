@@ -1,7 +1,7 @@
 """One scan, held against a cloud."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse, moved, stack_like
 from mrl_ros.lidar import odometry, rays
-from mrl_ros.lidar.places import Recognizer, poses_at
 from mrl_ros.lidar.registration import FREE_METRES, Target, judge, register, sift
 from mrl_ros.lidar.scan import MIN_POINTS, NEAREST, Scan, scan_from, thinned
+from mrl_ros.lidar.search import Site, search
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
@@ -19,16 +19,6 @@ HINT_SLACK = 2.0  # metres; the places are the sensor's, and some way apart
 LIKELIHOOD_POINTS = 16
 LIKELIHOOD_GAIN = 10.0  # the log-likelihood of all points on surfaces, against none
 SURE_FIT, NO_FIT = 0.7, 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Site:
-    """A prepared cloud. All but `origin` is about that origin."""
-
-    origin: Array
-    target: Target
-    places: Transform
-    recognizer: Recognizer
 
 
 class LidarView:
@@ -50,21 +40,16 @@ class LidarView:
         if hint:
             away = np.linalg.norm(site.places[:, :2, 3] - ((hint.x, hint.y) - site.origin[:2]), axis=1)
             among = np.flatnonzero(away < hint.radius + math.hypot(*scan.T_base_level[:2, 3]) + HINT_SLACK)
-        places, headings = site.recognizer.recognize(scan, among)
-        poses = poses_at(site.places[places], headings, scan)
-        poses = sift(site.target.coarse, scan.points[:64], poses, steps=4, width=0.8, keep=(32, 600))
-        poses = sift(site.target.coarse, scan.points[:160], poses, steps=3, width=0.5, keep=(16, 400))
-        return self._in_map(poses)
+        return self._in_map(search(site, scan, among))
 
     def match(self, guesses: Transform, limit: int) -> list[Match]:
-        poses = self.finalists(guesses, limit)
-        return [self._for_base(match) for match in judge(self._site.target, self.scan.points, self.scan.level, poses)]
+        matches = judge(self._site.target, self.scan.points, self.scan.level, self.finalists(guesses), limit)
+        return [self._for_base(match) for match in matches]
 
-    def finalists(self, guesses: Transform, limit: int) -> Transform:
+    def finalists(self, guesses: Transform) -> Transform:
         """The poses of the level frame that are worth judging."""
-        fine, points = self._site.target.fine, self.scan.points
-        poses = sift(fine, points[:160], self._in_cloud(guesses), steps=4, width=1.0, keep=(10, 100))
-        return sift(fine, points[:400], poses, steps=3, width=0.7, keep=(min(8, limit), limit))
+        poses = self._in_cloud(guesses)
+        return sift(self._site.target.fine, self.scan.points[:160], poses, steps=4, width=1.0, keep=(9, 32))
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
         match = self._register(guesses[:1])

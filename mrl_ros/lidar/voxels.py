@@ -20,9 +20,9 @@ def key_of(i: int, j: int, k: int) -> int:
 @leaf
 def slot_of(table: Array, key: int) -> int:
     """The row of the table that holds this key, or the empty one that would."""
-    last = len(table) - 1
+    last = (len(table) - 1) & 0xFFFFFFFF  # the mask lets the compiler drop its checks for negative indices
     slot = ((key ^ key >> 29) * _SCATTER >> 32) & last
-    while table[slot, 0] != key and table[slot, 0] != EMPTY:
+    while min(np.uint64(table[slot, 0] ^ key), np.uint64(table[slot, 0] + 1)) > 0:  # one branch, which is seldom taken
         slot = (slot + 1) & last
     return slot
 

@@ -1,0 +1,52 @@
+"""One scan to rough poses: places that look right, aligned with the coarse field and sifted."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform
+from mrl_ros.lidar.align import distinct
+from mrl_ros.lidar.places import Recognizer, poses_at
+from mrl_ros.lidar.registration import SAME_CELLS, SAME_RADIANS, Target, ranked, sift
+from mrl_ros.lidar.scan import Scan
+
+ALL_ROUND = 0.6  # the share of the horizon from which a scan's own place is always among the first
+FEWEST, MOST = 16, 128
+POOR_SHARE, CLEAR_LEAD, RIVAL_RANK = 0.62, 0.08, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A prepared cloud. All but `origin` is about that origin."""
+
+    origin: Array
+    target: Target
+    places: Transform
+    recognizer: Recognizer
+
+
+def search(site: Site, scan: Scan, among: Array | None) -> Transform:
+    """Poses of the scan's level frame, best first. `among` are the numbers of the places to consider."""
+    coarse, poses, shares = site.target.coarse, np.empty((0, 4, 4)), np.empty(0)
+    for earlier_rounds, (places, headings) in enumerate(site.recognizer.recognize(scan, among)):
+        fresh = poses_at(site.places[places], headings, scan)
+        fresh = sift(coarse, scan.points[:64], fresh, steps=4, width=0.8, keep=(24, len(fresh) // 3 + 24))
+        fresh, more = ranked(coarse, scan.points[:160], fresh, steps=3, width=0.5, keep=(FEWEST, MOST))
+        poses, shares = np.vstack([poses, fresh]), np.append(shares, more)
+        best = distinct(poses, np.argsort(-shares), SAME_CELLS * coarse.size, SAME_RADIANS, MOST)
+        poses, shares = poses[best], shares[best]
+        if _settled(shares) and (earlier_rounds or _all_round(scan)):
+            return poses[:FEWEST]
+    return poses
+
+
+def _all_round(scan: Scan) -> bool:
+    x, y, _ = scan.points[:300].T
+    sectors = np.bincount((np.arctan2(y, x) * (23.99 / math.tau) + 12).astype(int), minlength=24)
+    return bool(np.mean(sectors > 0) > ALL_ROUND)
+
+
+def _settled(shares: Array) -> bool:
+    """Nothing fits, or a few places stand out. If many fit alike, there are more of their kind."""
+    return len(shares) > RIVAL_RANK and (shares[0] < POOR_SHARE or shares[0] > shares[RIVAL_RANK] + CLEAR_LEAD)
