@@ -11,7 +11,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from mrl_ros.geometry import Transform
-from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.basics import ODOMETRY_TYPE, TF_TYPE, Message, frame_name
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.intake import Intake, Reading
@@ -20,7 +19,7 @@ from mrl_ros.nodes.aids import Aids
 from mrl_ros.nodes.discovery import Graph
 from mrl_ros.nodes.qos import TF_STATIC
 from mrl_ros.nodes.self_check import SelfCheck
-from mrl_ros.nodes.sensor_topics import SensorTopics
+from mrl_ros.nodes.sensor_topics import SensorTopics, Served
 from mrl_ros.nodes.wiring import Gate, Wiring, drain
 from mrl_ros.settings import MclSettings
 
@@ -44,7 +43,7 @@ class Inputs:
         self._faults: dict[str, Finding] = {}  # those that explain why no sensor message has come
         self._check = SelfCheck(wiring, own_stamps, self._tell)
         self._gate = Gate()
-        self._site: Map | None = None
+        self._served: Served | None = None
         self._aids = Aids(wiring, self._gate, self._on_motion)
         self._tf = [
             wiring.subscribe(TFMessage, topic, partial(self._on_tf, topic), qos, callback_group=self._gate)
@@ -69,18 +68,17 @@ class Inputs:
             self._topic_wiring.close()
             self._listen()
 
-    def serve(self, site: Map) -> None:
-        """Listens to what this map can use."""
-        if self._site is None or self._site.sensors != site.sensors:
+    def serve(self, served: Served) -> None:
+        if served != self._served:
             self._faults.clear()
-        self._site = site
+        self._served = served
         self.discover()
 
     def discover(self) -> None:
-        graph, site = Graph(self._wiring.node), self._site
-        self.sensors.discover(graph, site, self._intake.originals)
+        graph, served = Graph(self._wiring.node), self._served
+        self.sensors.discover(graph, served, self._intake.originals)
         in_use = [replace(source.topic, name=name) for name, source in self.sensors.sources.items()]
-        self._aids.listen(graph.aids(in_use, self._settings, gnss=bool(site and site.stored.datum)), graph)
+        self._aids.listen(graph.aids(in_use, self._settings, gnss=bool(served and served.gnss)), graph)
 
     def odometry_at(self, stamp_ns: int | None) -> Transform | None:
         self.catch_up()

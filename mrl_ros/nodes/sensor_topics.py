@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from mrl_ros.frames import LaserFrame
-from mrl_ros.maps.prepared import Map
 from mrl_ros.messages import findings, names
 from mrl_ros.messages.basics import Message, frame_name
 from mrl_ros.messages.findings import Finding
@@ -23,6 +23,14 @@ from mrl_ros.nodes.wiring import Wiring, queued
 from mrl_ros.settings import MclSettings
 
 PATIENCE = 5.0  # seconds of silence before it is reported; discovery alone can take four
+
+
+class Served(NamedTuple):
+    """What is of use."""
+
+    sensors: tuple[str, ...]
+    stand_ins: tuple[str, ...] = ()
+    gnss: bool = False
 
 
 @dataclass
@@ -60,12 +68,12 @@ class SensorTopics:
         count = self._wiring.node.count_publishers
         return {source.topic.sensor for name, source in self.sources.items() if source.received or count(name)}
 
-    def discover(self, graph: Graph, site: Map | None, originals: Mapping[str, str]) -> None:
-        """While there is no map, only lasers are found by type: the other sensors' messages cost too much.
+    def discover(self, graph: Graph, served: Served | None, originals: Mapping[str, str]) -> None:
+        """Until it is known what is served, only lasers are found by type: the other sensors' messages cost too much.
 
         For the same reason, clouds and images are let go once they are known to repeat one of the `originals`.
         """
-        sensors, stand_ins = (site.sensors, site.stand_ins) if site else ((LaserFrame.sensor,), ())
+        sensors, stand_ins, _ = served or Served((LaserFrame.sensor,))
         is_late = time.monotonic() > self._started + PATIENCE
         named = self._settings.topics_for(sensors)
         self._named, found = bool(named), [] if named else list(map(self._as_seen, graph.own_sensors()))
@@ -82,8 +90,8 @@ class SensorTopics:
         self._keep_only(by_name := {self._wiring.resolve(topic.name): topic for topic in wanted})
         for name, topic in by_name.items():
             self._listen(name, topic, graph)
-        if is_late and (site or self.sources or not found):
-            self._explain_silence(graph, f" (the map is for a {' or '.join(sensors)})" if site else "")
+        if is_late and (served or self.sources or not found):
+            self._explain_silence(graph, f" (a {' or '.join(sensors)} is needed)" if served else "")
 
     def _as_seen(self, topic: Topic) -> Topic:
         sensor, in_world = self._seen.get(topic.name, (topic.sensor, False))

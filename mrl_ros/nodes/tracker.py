@@ -28,6 +28,7 @@ from mrl_ros.nodes.parameters import Parameters
 from mrl_ros.nodes.qos import HANDED_OVER, LATCHED, RELIABLE
 from mrl_ros.nodes.relocalize import RelocalizeService
 from mrl_ros.nodes.saved_pose import SavedPose
+from mrl_ros.nodes.sensor_topics import Served
 from mrl_ros.nodes.views import Changes, Views
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.results import Belief, Status
@@ -168,7 +169,7 @@ class Tracker:
         elif site.id != self.belief.map_id:
             self.mcl.set_map(site)
         self.site, self.belief = site, replace(self.belief, map_id=site.id)
-        self.inputs.serve(site)
+        self.inputs.serve(Served(site.sensors, site.stand_ins, gnss=site.stored.datum is not None))
         self._prepare_layers()
         self._stand_by("no frame has arrived yet")
 
