@@ -13,7 +13,7 @@ from mrl_ros.camera.sight import NOISE_PER_SIZE, NOISE_PIXELS, USUAL_SIZE
 from mrl_ros.geometry import Array, Transform
 
 KEYFRAMES = 10
-LEAST_OVERLAP, GOOD_OVERLAP, ENOUGH_OVERLAP = 0.01, 0.2, 2.5  # of one keyframe; and of all together
+LEAST_OVERLAP, GOOD_OVERLAP, ENOUGH_OVERLAP = 0.002, 0.2, 2.5  # of one keyframe; and of all together
 WIDEST = 0.5  # radians around a landmark's predicted place
 WIDE_RATIO = 0.9
 WIDE_LANDMARKS, WIDE_TRIES = 1200, 800
