@@ -12,7 +12,7 @@ import numpy as np
 from mrl_ros.geometry import Array
 from mrl_ros.jit import kernel, leaf
 from mrl_ros.lanes import strokes as stroke
-from mrl_ros.lanes.index import CLASS, COS, SIGHT, SIN, Index, X, Y, near, offsets, road_at
+from mrl_ros.lanes.index import CLASS, COS, OTHER_LEVEL, SIGHT, SIN, Index, X, Y, near, offsets, road_at
 from mrl_ros.lanes.sight import FOCUS, Sight
 
 X_, Y_, YAW, PITCH, ROLL, HEAVE, HEIGHT, SCORE, EXPLAINED = range(9)
@@ -24,19 +24,18 @@ LINE_SIGMA, END_SIGMA, TURN_SIGMA = 0.13, 0.4, 0.25
 BUMPS = 0.015  # metres by which the road departs from its plane
 SIGN_SIGMA, BEARING_SIGMA = 0.15, 0.006
 SIGN_HEIGHTS = (0.5, 8.0)
-OTHER_LEVEL = 2.0  # metres above or below
 BLUR_METRES, BLUR_RADIANS, BLUR_PITCH = 0.35, 0.03, 0.01  # what a rough pose may be off by
-BLURS = (1.0, 0.7, 0.4, 0.2, 0.0, 0.0)
+BLURS, SHARP_STEPS = (1.0, 0.7, 0.4, 0.2), 2
 _SIGMAS = np.array([1.0, 1.0, 0.1, 0.015, 0.01, 0.04])  # the first three only damp the steps
 
 
 @kernel
-def settle(index: Index, sight: Sight, states: Array, blur: float) -> Array:
+def settle(index: Index, sight: Sight, states: Array, rough: bool) -> Array:
     """Aligns each state in place, without moving it along the road. Returns their 6 x 6 information matrices."""
     information, system = np.zeros((len(states), 6, 6)), np.empty((6, 7))
     for k in range(len(states)):
-        for share in BLURS:
-            _linearize(index, sight, states[k], blur * share, system)
+        for step in range(0 if rough else len(BLURS), len(BLURS) + SHARP_STEPS):
+            _linearize(index, sight, states[k], BLURS[step] if step < len(BLURS) else 0.0, system)
             _step(states[k], system, 0.0)
         _linearize(index, sight, states[k], 0.0, system)
         for i in range(6):

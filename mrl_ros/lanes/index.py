@@ -14,7 +14,8 @@ from mrl_ros.stored import StoredLayer
 SIGHT = 40.0  # metres within which a sign is taken to be visible
 REACH = {MARKING: 1.0, STOP_LINE: 2.0, KERB: 1.0, SIGN: SIGHT, LIGHT: SIGHT, LANE: 4.0}
 CELL = {MARKING: 1.5, STOP_LINE: 3.0, KERB: 1.5, SIGN: 20.0, LIGHT: 20.0, LANE: 4.0}
-LONGEST_PIECE = 3.0
+LONGEST_PIECE, ON_LANE = 3.0, 2.7
+OTHER_LEVEL = 2.0  # metres above or below, as on a bridge
 X, Y, Z, COS, SIN, LENGTH, SLOPE, BANKING, CLASS = range(9)
 
 _CELLS = np.array([CELL.get(kind, 1.0) for kind in range(LANE + 1)])
@@ -78,6 +79,20 @@ def road_at(index: Index, x: float, y: float, z: float) -> tuple[float, float, f
             nearest = squared
             road = height + left * banking, slope * cos - banking * sin, slope * sin + banking * cos
     return road
+
+
+@leaf
+def with_traffic(index: Index, x: float, y: float, yaw: float) -> bool:
+    """On a lane, and heading its way."""
+    pieces = index.pieces
+    first, last = near(index, LANE, x, y)
+    for member in range(first, last):
+        row = index.members[member]
+        left, beyond, _ = offsets(pieces, row, x, y)
+        alike = pieces[row, COS] * math.cos(yaw) + pieces[row, SIN] * math.sin(yaw)
+        if pieces[row, CLASS] == LANE and math.hypot(left, beyond) < ON_LANE and alike > 0.7:
+            return True
+    return False
 
 
 def _hashed(column: Any, row: Any, kind: Any, count: int) -> Any:

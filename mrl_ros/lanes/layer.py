@@ -23,7 +23,7 @@ class LabelLayer:
         self._index = Index(*(np.asarray(prepared[name]) for name in Index._fields))
         self._origin = np.array(stored.arrays["origin"])
         # A warm-up searches with no hint, which would leave the search to be compiled on the road.
-        self.view(self.sample_frame()).search(Hint(*self._origin[:2], radius=1.0))
+        self.view(self.sample_frame()).search(Hint(0.0, 0.0, 1.0))
 
     def view(self, frame: Frame) -> RoadView:
         assert isinstance(frame, LabelFrame)

@@ -8,7 +8,7 @@ from mrl_ros.lanes.classes import MARKING
 from mrl_ros.lanes.ground import CELL, Ground
 from mrl_ros.lanes.strokes import AHEAD, COS, LEFT, SIN, find_strokes, in_line
 
-WIDEST, SURROUNDINGS = 9, 21  # cells
+WIDEST, SURROUNDINGS = 13, 27  # cells
 BRIGHTER = 0.15  # than the road beside it, in sun and in shade
 LEAST_CONTRAST = 16  # grey levels
 OVER_TEXTURE = 5.0  # which keeps out leaves, cobbles and dappled shade

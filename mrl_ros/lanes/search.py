@@ -8,7 +8,7 @@ from mrl_ros.geometry import Array
 from mrl_ros.jit import kernel, leaf
 from mrl_ros.lanes import strokes as stroke
 from mrl_ros.lanes.classes import KERB, LANE
-from mrl_ros.lanes.index import CLASS, COS, LENGTH, SIN, SLOPE, X, Y, Z
+from mrl_ros.lanes.index import CLASS, COS, LENGTH, OTHER_LEVEL, SIN, SLOPE, X, Y, Z
 from mrl_ros.lanes.sight import Sight
 
 CELL = 0.4
@@ -17,6 +17,7 @@ STROKES, RANGE = 40, 20.0  # the nearest are used, as pitch moves the others too
 OFFSETS = np.arange(-2.0, 2.1, 0.4)  # from the middle of the lane
 TURNS = np.radians(np.arange(-15.0, 16, 3))  # from its direction
 STRETCH, SAME_LANE, SAME_HEADING = 4.0, 0.9, 0.2  # a pose stands for those within these metres and radians
+TURNED = 0.5  # of a full score, for each radian
 CENTRAL = 0.02  # settles a tie for the middle of the area
 MAX_POSES = 40
 
@@ -39,7 +40,7 @@ def search(pieces: Array, sight: Sight, centre: Array, radius: float) -> Array:
     poses[:, 4] -= CENTRAL * np.hypot(poses[:, 0] - reach, poses[:, 1] - reach) / radius
     poses[:, :2] += centre - reach
     best = poses[np.argsort(-poses[:, 4])]
-    return best[_distinct(best), :4]
+    return best[_distinct(best, strokes[:, stroke.AHEAD] @ strokes[:, stroke.WEIGHT]), :4]
 
 
 @leaf
@@ -77,7 +78,7 @@ def _scored(lanes: Array, strokes: Array, raster: Array) -> Array:
                 yaw = math.atan2(along_y, along_x) + turn
                 cos, sin = math.cos(yaw), math.sin(yaw)
                 for side in range(len(OFFSETS)):
-                    scores[side] = 1.0 - 0.1 * abs(turn)
+                    scores[side] = 1.0 - TURNED * abs(turn)
                 for k in range(len(strokes)):
                     u, v, weight = strokes[k, stroke.AHEAD], strokes[k, stroke.LEFT], strokes[k, stroke.WEIGHT]
                     bit = _bit(strokes[k, stroke.KIND], yaw + directions[k])
@@ -97,15 +98,16 @@ def _scored(lanes: Array, strokes: Array, raster: Array) -> Array:
 
 
 @kernel
-def _distinct(poses: Array) -> Array:
+def _distinct(poses: Array, lever: float) -> Array:
+    """Poses that put the strokes, `lever` metres ahead, on the same lines would be aligned to the same place."""
     kept, count = np.empty(MAX_POSES, np.int64), 0
     for k in range(len(poses)):
         cos, sin, new = math.cos(poses[k, 3]), math.sin(poses[k, 3]), True
         for other in kept[:count]:
             dx, dy = poses[other, 0] - poses[k, 0], poses[other, 1] - poses[k, 1]
-            beside = abs(dx * cos + dy * sin) < STRETCH and abs(dy * cos - dx * sin) < SAME_LANE
-            if beside and abs(poses[other, 2] - poses[k, 2]) < 2:
-                new &= math.cos(poses[other, 3] - poses[k, 3]) < math.cos(SAME_HEADING)
+            if abs(dx * cos + dy * sin) < STRETCH and abs(poses[other, 2] - poses[k, 2]) < OTHER_LEVEL:
+                aside, turn = dy * cos - dx * sin, (poses[other, 3] - poses[k, 3] + math.pi) % math.tau - math.pi
+                new &= abs(turn) > SAME_HEADING or min(abs(aside), abs(aside + lever * turn)) > SAME_LANE
         if new:
             kept[count], count = k, count + 1
             if count == MAX_POSES:

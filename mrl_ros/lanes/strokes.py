@@ -13,7 +13,7 @@ AHEAD, LEFT, COS, SIN, KIND, WEIGHT = range(6)  # AHEAD and LEFT are from the po
 
 RADIUS = 9  # cells; a stroke stands for a disc of this size
 LEAST_CELLS = 8
-ELONGATION = 3.0  # the ratio of variances that tells a line from a corner or a blot
+ELONGATION = 2.0  # the ratio of variances that tells a line from a corner or a blot
 FULL_LINE = 20  # strokes in a row that weigh 1 together
 MAX_STROKES = 64
 

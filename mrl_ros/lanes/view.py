@@ -7,13 +7,14 @@ long as the stretch that fits the image, and only a stop line, a corner or a sig
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from transforms3d.euler import euler2mat
 
 from mrl_ros.geometry import Array, Transform, from_planar, to_planar
 from mrl_ros.lanes.align import EXPLAINED, GAIN, HEIGHT, SCORE, STATE, YAW, settle, walk
-from mrl_ros.lanes.index import Index, road_at
+from mrl_ros.lanes.index import OTHER_LEVEL, Index, road_at, with_traffic
 from mrl_ros.lanes.search import SAME_HEADING, SAME_LANE, STRETCH, search
 from mrl_ros.lanes.sight import Sight
 from mrl_ros.lanes.stretch import Stretch, offsets_from, stretch_of
@@ -27,15 +28,17 @@ ALWAYS_FITS = 0.5  # as a pose can be moved onto some line
 TRUE_SHARE = 0.8  # of the weight, that a true pose explains
 EVEN_SHARE = 0.4  # and that speaks neither for a pose nor against it
 POSSIBLE_SHARE = 0.5
+OFF_LANE = 4.0  # log odds against being beside the lanes, or heading into oncoming traffic
 HOPELESS = 14.0  # log odds behind the best guess
 
-MAX_RADIUS = 150.0
+MAX_RADIUS, STEEPEST = 150.0, 0.15
 FINE_STEP, COARSE_STEP, LONGEST_WALK = 0.3, 0.67, 30.0
 WIDENING, LEAST_SIGMA = 2.0, 1.0  # of a predicted pose, along the road
 TELLING = 0.25  # of that variance; a frame that leaves more says nothing about the place along the road
 OPEN_ENDED, LEAST_OPEN = 1.5, 8.0  # a stretch of more than the first sigma may go on beyond the guesses
 FREE = 100.0**2
-ROUGH_METRES, ROUGH_RADIANS = 0.4, 0.08  # a predicted pose that is less sure is tried at several offsets
+ROUGH = (0.4, 0.08)  # left and yaw; a predicted pose that is less sure is tried at several offsets
+PITCHES = (-0.01, 0.01)
 MAP_SIGMAS = np.array([0.15, 0.06, 0.05, 0.02, 0.02, 0.004])  # ahead, left, up, roll, pitch and yaw
 
 _PLANAR = [0, 1, 5]
@@ -76,7 +79,7 @@ class RoadView:
     def match(self, guesses: Transform, limit: int) -> list[Match]:
         """One for each lane."""
         states = self._states(guesses)
-        settle(self._index, self._sight, states, 1.0)
+        settle(self._index, self._sight, states, True)
         hopeless = states[:, SCORE].max() - HOPELESS
         hopeful = states[states[:, SCORE] > hopeless]
         count = round(STRETCH / COARSE_STEP)
@@ -88,7 +91,7 @@ class RoadView:
                 break
             ahead, aside, turn = offsets_from(left, best)
             in_lane = (np.abs(aside - ahead * turn / 2) < SAME_LANE) & (np.abs(turn) < SAME_HEADING)
-            in_lane &= np.abs(left[:, HEIGHT] - best[HEIGHT]) < 2 + 0.1 * np.abs(ahead)
+            in_lane &= np.abs(left[:, HEIGHT] - best[HEIGHT]) < OTHER_LEVEL + STEEPEST * np.abs(ahead)
             stretch = stretch_of(left[in_lane], ahead[in_lane], COARSE_STEP)
             if best[SCORE] <= hopeless:  # no walk has looked around it
                 stretch = stretch._replace(variance=STRETCH**2)
@@ -129,26 +132,21 @@ class RoadView:
 
     def _across(self, start: Array, sigmas: Array) -> tuple[Array, Array]:
         """The likeliest settled state beside a predicted one, and the variances of left and yaw among its rivals."""
-        counts = np.minimum(sigmas // (ROUGH_METRES, ROUGH_RADIANS), 2) * 2
-        spans = [
-            np.linspace(-1, 1, 1 + 2 * int(count)) * 2 * sigma * (count > 0)
-            for count, sigma in zip(counts, sigmas, strict=True)
-        ]
-        lefts, turns = (grid.ravel() for grid in np.meshgrid(*spans))
+        counts = np.minimum(sigmas // ROUGH, 2) * 2
+        spans = [np.arange(-n, n + 1) * 2 * sigma / max(n, 1) for n, sigma in zip(counts, sigmas, strict=True)]
+        lefts, turns, pitches = np.array(list(product(*spans, PITCHES))).T
         states = np.tile(start, (len(lefts), 1))
-        states[:, :3] += np.column_stack([-math.sin(start[YAW]) * lefts, math.cos(start[YAW]) * lefts, turns])
-        settle(self._index, self._sight, states, 1.0)
-        if len(states) == 1:
-            return states[0], np.zeros(2)
+        states[:, :4] += np.column_stack([-math.sin(start[YAW]) * lefts, math.cos(start[YAW]) * lefts, turns, pitches])
+        settle(self._index, self._sight, states, True)
         offsets = np.column_stack(offsets_from(states, start)[1:])
-        scores = states[:, SCORE] - ((offsets / np.maximum(sigmas, (ROUGH_METRES, ROUGH_RADIANS))) ** 2).sum(axis=1) / 2
+        scores = states[:, SCORE] - ((offsets / np.maximum(sigmas, ROUGH)) ** 2).sum(axis=1) / 2
         best = scores.argmax()
         return states[best], np.average((offsets - offsets[best]) ** 2, axis=0, weights=np.exp(scores - scores[best]))
 
     def _match(self, stretch: Stretch, doubt: Array | float = 0.0) -> Match:
         state, shift, variance, best = stretch
         state = walk(self._index, self._sight, state, shift, 1)[2:] if shift else state[None].copy()
-        information = settle(self._index, self._sight, state, 0.0)[0]
+        information = settle(self._index, self._sight, state, False)[0]
         given_ahead = np.linalg.inv(information[1:, 1:])
         road = np.append(1.0, -(given_ahead @ information[1:, 0])[:2])
         planar = variance * np.outer(road, road)
@@ -158,10 +156,11 @@ class RoadView:
         T_map_base, axes = self._pose(state[0]), np.eye(6)
         axes[:3, :3] = axes[3:, 3:] = T_map_base[:3, :3]
         share = best[EXPLAINED] / self._weight
+        unlikely = 0.0 if with_traffic(self._index, *best[:3]) else OFF_LANE
         return Match(
             T_map_base,
             axes @ covariance @ axes.T,
-            evidence=float(best[SCORE]) - GAIN * (EVEN_SHARE * self._weight + ALWAYS_FITS),
+            evidence=float(best[SCORE]) - GAIN * (EVEN_SHARE * self._weight + ALWAYS_FITS) - unlikely,
             fit=min(0.9 * float(share) / TRUE_SHARE, 1.0),
             conflict=max(POSSIBLE_SHARE - float(share), 0.0),
             unmapped=0.0,

@@ -142,7 +142,7 @@ def _frame_message(sensor: Sensor, frame: Frame) -> tuple[str, Message]:
             jpeg = np.frombuffer(file.getvalue(), np.uint8)
             return f"{sensor.topic}/compressed", _sensor("CompressedImage", header, "rgb8; jpeg compressed bgr8", jpeg)
         case _, CameraFrame(image=image):
-            return sensor.topic, _image_message(header, "rgb8", image)
+            return sensor.topic, _image_message(header, "rgb8" if image.ndim == 3 else "mono8", image)
         case _, LabelFrame(labels=labels):
             return sensor.topic, _image_message(header, "mono8", labels)
         case DepthCamera(millimetres=True), DepthFrame(depth=depth):

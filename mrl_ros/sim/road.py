@@ -65,7 +65,7 @@ def drive(stored: StoredMap, route: Array, car: Car, rng: np.random.Generator) -
         frame = car.camera.shoot(detector.detect(car.camera, T_map_base), T_map_body, rng, stamp_ns)
         bias_angle += rng.normal(0, (GNSS_BIAS_SECONDS * car.rate) ** -0.5)
         error = from_planar(0, 0, bias_angle)[:3, 0] * car.gnss_metres + rng.normal(0, car.gnss_noise, 3)
-        fix = stored.datum and _fix(stamp_ns, T_map_base[:3, 3] + error, stored.datum)
+        fix = _fix(stamp_ns, T_map_base[:3, 3] + error, stored.datum) if stored.datum else None
         twist = car.rate * np.array([ahead, left, 0, 0, 0, turn])
         yield Step(stamp_ns, (replace(frame, gnss=fix),), T_odom_base, T_map_base, number * stride, twist, None)
 
