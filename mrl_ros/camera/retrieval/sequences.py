@@ -15,9 +15,9 @@ from mrl_ros.geometry import Array
 SPEEDS = np.array([-6, -4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4, 6])  # reference images to a query
 STEPS = np.arange(-8, 9)
 SPEED_CHANGE, JUMP = 0.15, 1e-3  # chances from one query to the next
-WEIGHT = 0.4  # of one image's evidence, as neighbours make the same mistakes
+WEIGHT = 0.6  # of one image's evidence, as neighbours make the same mistakes
 # Likelihoods against being off the route: of a place with even odds, and of one that its image does not point to.
-AT_EVEN_ODDS, UNRECOGNIZED = 2.7, 0.4
+AT_EVEN_ODDS, UNRECOGNIZED = 2.7, 0.5
 TEMPERING, DOUBT = 0.37, 0.3  # fitted: from the log odds of an image alone and of its window, to honest ones
 REACH = 3  # the places this near to a candidate of any query in the window are states
 STEP_ERRORS = (0.07, 0.24, 0.38, 0.24, 0.07)  # between the matches of two single images, from -2 to 2
@@ -60,9 +60,11 @@ class _Route:
     def odds(self, window: Sequence[Odds], middle: int) -> Odds:
         places = np.unique(np.concatenate([query.places for query in window])[:, None] + np.arange(-REACH, REACH + 1))
         places = places[(places >= 0) & (places < self.place_count)]
-        likelihoods = np.full((len(window), len(places)), UNRECOGNIZED)
-        for row, query in zip(likelihoods, window, strict=True):
-            row[np.searchsorted(places, query.places)] += AT_EVEN_ODDS * np.exp(WEIGHT * query.log_odds)
+        odds = np.zeros((len(window), len(places)))
+        for row, query in zip(odds, window, strict=True):
+            row[np.searchsorted(places, query.places)] = np.exp(WEIGHT * query.log_odds)
+        # A place that fits another query better is less likely this one's. Else one wide view draws a whole stretch.
+        likelihoods = UNRECOGNIZED + AT_EVEN_ODDS * odds**2 / np.maximum(odds.max(axis=0), 1e-30)
         before, off_before = self._carried(places, likelihoods[:middle], STEPS)
         after, off_after = self._carried(places, likelihoods[:middle:-1], -STEPS)
         on_route = self.speed_shares @ (before * self._changed(after)) * likelihoods[middle] / self.place_count
