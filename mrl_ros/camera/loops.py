@@ -11,13 +11,13 @@ from mrl_ros.camera.loops_landmarks import pack_landmarks
 from mrl_ros.camera.loops_shot import Shot, shot_of
 from mrl_ros.camera.pairs import match_descriptors
 from mrl_ros.frames import Frame, LensFrame
-from mrl_ros.geometry import Array, Transform, inverse
+from mrl_ros.geometry import Array, Transform, inverse, separation
 from mrl_ros.results import Match
 
 RECENT = 3  # keyframes that an image is matched with
 CLOSE_MISS = 0.06  # radians
-SIGMAS = 3.5  # of the heading, between a feature and where the guess expects it; beyond, it is a look-alike
-FEWEST, PLENTY = 15, 60  # matches that agree
+SIGMAS = 3.5  # of the guess; what is further off is a look-alike, or is moving
+FEWEST, PLENTY = 15, 200  # matches that agree
 TRIES = 300
 
 
@@ -61,7 +61,8 @@ class CameraScout:
             if T is not None and (count := len(np.unique(agreeing.rays[:, 0]))) >= FEWEST:
                 T = pnp.refine(T, agreeing)
                 T_path_base, spread = loops_shape.carried(T, pnp.covariance(T, agreeing), inverse(sight.T_base_camera))
-                return Match(T_path_base, spread, 1.0, min(count / PLENTY, 1.0), 0.0, 0.0)
+                if separation(T_path_base, guess)[0] < SIGMAS * np.sqrt(covariance[0, 0]):
+                    return Match(T_path_base, spread, 1.0, min(count / PLENTY, 1.0), 0.0, 0.0)
         return None
 
     def keep(self, sight: Shot, T_path_base: Transform) -> None:

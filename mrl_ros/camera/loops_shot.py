@@ -59,7 +59,7 @@ def shot_of(earlier: Frame, now: Frame) -> Shot | None:
         return None
     T, apart_ns = inverse(image.T_base_sensor) @ partner.T_base_sensor, abs(image.stamp_ns - partner.stamp_ns)
     baseline = float(lengths(T[:3, 3]))
-    stereo = MIN_BASELINE < baseline and apart_ns <= STEREO_WINDOW_NS
+    stereo = baseline > MIN_BASELINE and apart_ns <= STEREO_WINDOW_NS
     together = apart_ns <= DEPTH_WINDOW_NS if isinstance(partner, DepthFrame) else stereo
     return Shot(image, partner, now) if together and T[2, 2] > SAME_WAY and baseline < MAX_BASELINE else None
 

@@ -40,7 +40,7 @@ class LidarShape:
         return np.asarray(self.scan.points[~self.scan.level] @ T[:3, :3].T + T[:3, 3])
 
     def descriptor(self) -> bytes:
-        return polar.describe(self.scan.points, floor_frame(self.scan), REACH).astype("<u4").tobytes()
+        return polar.describe(self.scan.points[~self.scan.level], floor_frame(self.scan), REACH).astype("<u4").tobytes()
 
     def index(self) -> tuple[Array, Array]:
         return self._index
@@ -77,7 +77,7 @@ class LidarShape:
     @cached_property
     def _index(self) -> tuple[Array, Array]:
         """The bits about each spot, and how many are set."""
-        sectors = polar.whole_sectors(polar.describe(self.scan.points, self._spots, REACH))
+        sectors = polar.whole_sectors(polar.describe(self.scan.points[~self.scan.level], self._spots, REACH))
         return sectors.view(np.uint64), np.unpackbits(sectors.view(np.uint8), axis=1).sum(axis=1)
 
 

@@ -1,5 +1,7 @@
 """One robot of a team: its drive, its share of the search for loops, and what it knows of the others."""
 
+from collections import Counter
+
 import numpy as np
 
 from mrl_ros.geometry import Transform, inverse
@@ -39,6 +41,7 @@ class Member:
         self.exchange = Exchange(self.track, self.log, self.shapes, bandwidth)
         self._closer = Closer(self.layout, self.shapes, lambda verdict: self.log.offer(self.track, verdict))
         self._solved = -np.inf
+        self._joined: tuple[int, dict[Key, Transform]] = -1, {}
 
     def work(self, now: float) -> bool:
         """One short job. False if there is none."""
@@ -65,12 +68,22 @@ class Member:
 
     def joined(self) -> dict[Key, Transform]:
         """`T_team_node` of the patches and maps that share a frame with the robot's last patch."""
-        origin, layout = self.origin(), self.layout
-        if origin is None:
-            return {}
-        nodes = np.flatnonzero(layout.group == layout.group[layout.nodes[origin]])
-        poses = inverse(layout.poses[layout.nodes[origin]]) @ layout.poses[nodes]
-        return {layout.keys[node]: T for node, T in zip(nodes.tolist(), poses, strict=True)}
+        layout = self.layout
+        if self._joined[0] != layout.version and (origin := self.origin()):
+            nodes = np.flatnonzero(layout.group == layout.group[layout.nodes[origin]])
+            poses = inverse(layout.poses[layout.nodes[origin]]) @ layout.poses[nodes]
+            self._joined = layout.version, {layout.keys[node]: T for node, T in zip(nodes, poses, strict=True)}
+        return self._joined[1]
+
+    def company(self) -> set[int]:
+        """The tracks of the teammates that share the frame."""
+        return {key.track for key in self.joined() if key.number != MAP} - {self.track}
+
+    def names(self) -> dict[int, str]:
+        """By track. Those that are alike get their track's number too."""
+        starts = self.log.starts
+        counts = Counter(start.name for start in starts.values())
+        return {track: each.name + f"_{track:08x}" * (counts[each.name] > 1) for track, each in starts.items()}
 
     def origin(self) -> Key | None:
         """The patch whose frame is the team's. Robots that hold the same records choose the same."""
@@ -81,8 +94,9 @@ class Member:
         firsts = (layout.keys[first] for first in set(layout.stretch) if layout.group[first] == layout.group[node])
         return min((key for key in firsts if key.number != MAP), key=lambda key: (self.log.starts[key.track].rank, key))
 
-    def robots(self, joined: dict[Key, Transform]) -> dict[int, Transform]:
+    def robots(self) -> dict[int, Transform]:
         """`T_team_base` of this robot now, and of its teammates when they last said, by track."""
+        joined = self.joined()
         places = [self.whereabouts, *(each.whereabouts for each in self.exchange.teammates.values())]
         return {at.key.track: joined[at.key] @ at.T_patch_base for at in places if at and at.key in joined}
 

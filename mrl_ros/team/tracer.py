@@ -103,6 +103,8 @@ class Tracer:
         fused = prior.fused(match, novelty=0.0)
         # The play must not add up along an axis that no frame holds.
         covariance = _narrower(fused.covariance, self._pose.covariance + _moved_by(fused.T, self._pose.T))
+        if Gaussian(prior.T, self._pose.covariance + 1e-6 * np.eye(6)).surprise(match) > SLIP:
+            covariance += (1 - match.fit) ** 2 * _moved_by(fused.T, prior.T)  # the wheels may be right after all
         self._pose = Gaussian(moved(_STILL, difference(fused.T, _STILL)), covariance)  # a true rotation again
         if self._seen and stamp_ns > self._seen[0]:
             seconds = (stamp_ns - self._seen[0]) / SECOND
