@@ -9,6 +9,7 @@ from mrl_ros.jit import kernel, leaf
 from mrl_ros.lidar.field import Field, cell_at
 
 SLIDE = 0.04  # what a squared offset along a patch costs, against one across it
+SOFTEST = 0.2
 SETTLED = 0.02  # cells; a step that moves the points less is the last
 DAMPING = 0.003  # of the points' weight: it keeps a free axis where it is
 
@@ -95,8 +96,11 @@ def _sum_up(pairs: Array, count: int, sharpness: float, system: Array) -> float:
         cost = u * dx + v * dy + w * dz + np.float32(SLIDE) * (dx * dx + dy * dy + dz * dz)
         fit = _ONE / (_ONE + sharpness * cost)
         weight = fit * fit
-        a, b, c, d, e, f = a * weight, b * weight, c * weight, d * weight, e * weight, f * weight
         u, v, w = u * weight, v * weight, w * weight
+        # A point that moves through foliage soon finds another patch, so foliage is less stiff than it seems.
+        flatness = a * a + d * d + f * f + np.float32(2) * (b * b + c * c + e * e)
+        weight *= np.float32(SOFTEST) + np.float32(1 - SOFTEST) * flatness
+        a, b, c, d, e, f = a * weight, b * weight, c * weight, d * weight, e * weight, f * weight
         a3, a4, a5 = y * c - z * b, z * a - x * c, x * b - y * a
         b3, b4, b5 = y * e - z * d, z * b - x * e, x * d - y * b
         c3, c4, c5 = y * f - z * e, z * c - x * f, x * e - y * c

@@ -23,7 +23,7 @@ WEIGHTS = {
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 
 FIT_BY_NEARNESS = (0.0, 0.55, 0.8, 1.0), (0.0, 0.45, 0.88, 1.0)
-FIT_BY_EVIDENCE = (-5.0, 10.0), (0.55, 1.0)  # in dense foliage, most points are near something at any pose
+FIT_BY_EVIDENCE = (-5.0, 6.5, 12.0), (0.5, 0.7, 1.0)  # in dense foliage, most points are near something at any pose
 
 
 def breadth_of(points: Array) -> float:

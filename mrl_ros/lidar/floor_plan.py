@@ -1,5 +1,7 @@
 """The 2D grid that Nav2 plans in, from a cloud."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
@@ -14,33 +16,46 @@ MAX_CELLS = 16_000_000  # beyond these the cells grow
 STEP = 0.5  # metres between the heights of the floor
 LOWEST, HIGHEST = 0.25, 1.6  # metres above the floor between which things are in the way
 WALL_REACH = 1.5  # metres beyond the known floor within which things are still drawn
+OVERHANG = 8.0  # metres across which a floor far above another is taken for its ceiling
+HOLE = 0.6  # metres from a point of the floor within which there is floor too, unless something stands between
+LEDGE = 0.45  # metres of height from one step to the next that no robot climbs
 
 
 def floor_plan(stored: StoredLayer) -> Grid:
     """It follows slopes. Where storeys lie above each other, it shows the lowest."""
     points, origin = stored.arrays["points"], stored.arrays["origin"]
-    spots = floors.floor_spots(scales_of(points).outline, STEP)[0]
-    nodes = np.rint(spots[:, 1::-1] / STEP).astype(int)
-    first = nodes.min(axis=0) - round(WALL_REACH / STEP)
-    heights = np.full(nodes.max(axis=0) - first + round(WALL_REACH / STEP) + 1, np.inf, np.float32)
-    np.minimum.at(heights, tuple((nodes - first).T), spots[:, 2])
-    away, nearest = ndimage.distance_transform_edt(np.isinf(heights), STEP, return_indices=True)
-    heights = np.where(away <= WALL_REACH, heights[tuple(nearest)], np.nan)
-
+    scales = scales_of(points)
+    corner, heights = _floor_heights(floors.floor_spots(scales.outline, STEP)[0])
     split = int(np.clip(np.sqrt(MAX_CELLS / heights.size), 1, round(STEP / RESOLUTION)))
-    corner = (first[::-1] - 0.5) * STEP
-    at = np.floor((points[:, 1::-1] - corner[::-1].astype(np.float32)) * (split / STEP)).astype(np.int32)
-    inside = ((at >= 0) & (at < np.multiply(heights.shape, split))).all(axis=1)
-    at = at[inside]
-    above = points[inside, 2] - heights[tuple(at.T // split)]
-    seen = np.zeros(heights.shape, bool)
-    seen[tuple(at[np.abs(above) < LOWEST].T // split)] = True
-    cells = _enlarged(np.where(ndimage.binary_closing(seen, iterations=3), FREE, UNKNOWN).astype(np.int8), split)
-    blocked = np.zeros(cells.shape, bool)
-    blocked[tuple(at[(above > LOWEST) & (above < HIGHEST)].T)] = True
-    cells[ndimage.binary_closing(blocked, np.ones((3, 3))) | blocked] = OCCUPIED
-    return Grid(cells, STEP / split, (float(origin[0] + corner[0]), float(origin[1] + corner[1]), 0.0))
+    size, shape = STEP / split, np.multiply(heights.shape, split)
+    cells = np.floor((points[:, 1::-1] - corner[::-1].astype(np.float32)) / size).astype(np.int32)
+    inside = ((cells >= 0) & (cells < shape)).all(axis=1)
+    cells = cells[inside]
+    above = points[inside, 2] - heights[tuple(cells.T // split)]
+
+    def drawn(chosen: Array) -> Array:
+        image = np.zeros(shape, bool)
+        image[tuple(cells[chosen].T)] = True
+        return image
+
+    blocked = drawn((above > LOWEST) & (above < HIGHEST))
+    bridge = 1 + 2 * math.ceil(scales.cell / 2 / size)  # a wall's points lie up to a cell apart
+    blocked = ndimage.minimum_filter(ndimage.maximum_filter(blocked, bridge), bridge)
+    slack = ndimage.maximum_filter(blocked, 2 * bridge + 1)  # the foot of a wall is no floor, and has two sides
+    floor = drawn(np.abs(above) < LOWEST) & ~slack
+    ledges = ndimage.morphological_gradient(np.nan_to_num(heights, nan=np.inf).clip(max=1e9), 2)
+    ledges = ((ledges > LEDGE) & (ledges < 1e8)).repeat(split, axis=0).repeat(split, axis=1)
+    free = ndimage.binary_dilation(floor & ~ledges, iterations=round(HOLE / size), mask=~(blocked | ledges))
+    grid = np.select([blocked, free], [np.int8(OCCUPIED), np.int8(FREE)], np.int8(UNKNOWN)).astype(np.int8)
+    return Grid(grid, size, (float(origin[0] + corner[0]), float(origin[1] + corner[1]), 0.0))
 
 
-def _enlarged(image: Array, times: int) -> Array:
-    return image.repeat(times, axis=0).repeat(times, axis=1)
+def _floor_heights(spots: Array) -> tuple[Array, Array]:
+    """The x and y of a raster's corner, and the lowest floor in each of its squares, or NaN."""
+    nodes, margin = np.rint(spots[:, 1::-1] / STEP).astype(int), round(WALL_REACH / STEP)
+    first = nodes.min(axis=0) - margin
+    heights = np.full(nodes.max(axis=0) - first + margin + 1, np.inf, np.float32)
+    np.minimum.at(heights, tuple((nodes - first).T), spots[:, 2])
+    heights[heights > ndimage.minimum_filter(heights, round(OVERHANG / STEP)) + HIGHEST] = np.inf
+    away, nearest = ndimage.distance_transform_edt(np.isinf(heights), STEP, return_indices=True)
+    return (first[::-1] - 0.5) * STEP, np.where(away <= WALL_REACH, heights[tuple(nearest)], np.nan)

@@ -27,15 +27,14 @@ BEYOND = 2.0  # cells behind a surface at which a ray must end to have gone thro
 
 
 @kernel
-def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transform, matrices: Array) -> Array:
-    """A row of shares for each pose. `matrices` are the normal matrices there."""
+def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transform, weakest: Array) -> Array:
+    """A row of shares for each pose. `weakest` are the headings of their least certain axes."""
     rows = np.zeros((len(poses), IMPOSSIBLE + 1))
     on_level, rays = level.sum(), len(points) // RAY_EVERY + 1
     closeness = _closeness(points, level)
     for k in range(len(poses)):
         T, row = poses[k], rows[k]
-        angle = weakest_heading(matrices[k])
-        dx, dy = SHIFT * fine.size * math.cos(angle), SHIFT * fine.size * math.sin(angle)
+        dx, dy = SHIFT * fine.size * math.cos(weakest[k]), SHIFT * fine.size * math.sin(weakest[k])
         ahead = behind = 0.0
         for n in range(len(points)):
             x, y, z = turned(T, points, n)
@@ -92,10 +91,9 @@ def nearness(field: Field, points: Array, poses: Transform) -> Array:
     return shares
 
 
-@leaf
-def weakest_heading(matrix: Array) -> float:
-    """The horizontal direction along which a normal matrix holds a pose least."""
-    return math.atan2(-2 * matrix[0, 1], matrix[1, 1] - matrix[0, 0]) / 2
+def weakest_headings(matrices: Array) -> Array:
+    """The horizontal direction along which normal matrices hold a pose least."""
+    return np.asarray(np.arctan2(-2 * matrices[:, 0, 1], matrices[:, 1, 1] - matrices[:, 0, 0]) / 2)
 
 
 @leaf

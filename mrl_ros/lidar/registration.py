@@ -88,7 +88,8 @@ def measure(target: Target, points: Array, level: Array, poses: Transform, limit
 
     def measured(poses: Transform, count: int, steps: int) -> Measured:
         matrices = align(target.fine, points[:count], poses, steps, 0.7)[1] / len(points[:count])
-        tallies = rays.tally(target.fine, target.coarse, points[:count], level[:count], poses, matrices)
+        weakest = rays.weakest_headings(matrices)
+        tallies = rays.tally(target.fine, target.coarse, points[:count], level[:count], poses, weakest)
         return Measured(matrices, tallies, poses, evidence.evidence(tallies, breadth))
 
     def best(found: Measured) -> Measured:
@@ -123,7 +124,7 @@ def _covariances(matrices: Array, holds: Array, cell: float) -> Array:
     axes *= scales[:, :, None]
     covariances = (axes * variances[:, None]) @ axes.transpose(0, 2, 1)
     # Edges and the rings of sparse scans seem to hold a pose that in truth can slide. A push shows which it is.
-    headings = np.array([rays.weakest_heading(matrix) for matrix in matrices])
+    headings = rays.weakest_headings(matrices)
     slides = np.column_stack([np.cos(headings), np.sin(headings)])
     slides *= np.minimum(0.1 * (HELD / (holds + 1e-6)) ** 2, FREE_METRES)[:, None]
     covariances[:, :2, :2] += slides[:, None] * slides[:, :, None]

@@ -1,7 +1,7 @@
 """A frame as the search and the matcher use it: de-skewed, thinned, levelled and put in a useful order."""
 
+import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from mrl_ros.geometry import Array, Transform, inverse
 from mrl_ros.lidar.levels import bare_points, lowest_plane, tilts
 from mrl_ros.lidar.voxels import one_per_voxel, voxel_numbers
 
-MAX_RAW = 24_000  # more points than these add nothing once they are thinned
+MAX_RAW = 16_000  # more points than these add nothing once they are thinned
 NEAREST, FARTHEST = 0.5, 100.0  # metres; what is nearer is the robot itself
 MIN_POINTS = 60
 PLANE_POINTS, PLANE_SHARE = 300, 0.04
 LEVEL_EVERY = 4  # floor and ceiling get one point in this many: they say little about where the robot is
+
+# How a turn of the sensor shifts the base, for an arm along each axis.
+_LEVER = np.pad(np.cross(np.eye(3)[:, None], np.eye(3)), ((0, 0), (0, 3), (3, 0))).reshape(3, 36)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,11 @@ class Scan:
     T_base_level: Transform
 
     def for_base(self, T_parent_level: Transform, covariance: Array) -> tuple[Transform, Array]:
-        """The base's pose and covariance, from those of the level frame."""
+        """The base's pose and covariance, from those of the level frame. Also for stacks."""
         T_parent_base = T_parent_level @ inverse(self.T_base_level)
-        x, y, z = (T_parent_base[:3, 3] - T_parent_level[:3, 3]).tolist()
-        lever = np.eye(6)
-        lever[:3, 3:] = (0, z, -y), (-z, 0, x), (y, -x, 0)
-        return T_parent_base, lever @ covariance @ lever.T
+        arm = T_parent_base[..., :3, 3] - T_parent_level[..., :3, 3]
+        lever = np.eye(6) + (arm @ _LEVER).reshape(covariance.shape)
+        return T_parent_base, lever @ covariance @ lever.swapaxes(-1, -2)
 
 
 def in_range(points: Array) -> Array:
@@ -54,11 +56,11 @@ def deskewed(frame: LidarFrame, chosen: Array) -> Array:
 
 
 def thinned(frame: LidarFrame, size: float) -> Array:
-    """One de-skewed point for each voxel, in the sensor's frame and in random order."""
-    points = deskewed(frame, _shuffle(len(frame.points))[:MAX_RAW])
+    """One de-skewed point for each voxel, in the sensor's frame and in an order that mixes them."""
+    points = deskewed(frame, _spread(len(frame.points), MAX_RAW))
     points = points.compress(in_range(points), axis=0)
     firsts = one_per_voxel(points, size)
-    return points.take(firsts[_shuffle(len(firsts))], axis=0)
+    return points.take(firsts[_spread(len(firsts), MAX_RAW)], axis=0)
 
 
 def scan_from(frame: LidarFrame, points: Array) -> Scan:
@@ -83,15 +85,13 @@ def scan_from(frame: LidarFrame, points: Array) -> Scan:
     T_base_level = frame.T_base_sensor.copy()
     T_base_level[:3, :3] = R_base_upright @ R_upright_level
     turns = np.where(level, np.cumsum(level) * (LEVEL_EVERY - 1), np.cumsum(~level))
-    order = np.argsort(turns, kind="stable")
+    order = np.argsort(np.minimum(turns, 0xFFFF).astype(np.uint16), kind="stable")
     return Scan(points.take(order, axis=0), level[order], float(height), T_base_level)
 
 
-def _shuffle(count: int) -> Array:
-    order = _permutation(count.bit_length())
-    return np.asarray(order[order < count])
-
-
-@cache
-def _permutation(bits: int) -> Array:
-    return np.random.default_rng(0).permutation(1 << bits)
+def _spread(count: int, most: int) -> Array:
+    """Distinct indices, of which any first few cover the whole range evenly."""
+    step = round(0.618034 * count)
+    while math.gcd(step, count) > 1:
+        step += 1
+    return np.arange(min(count, most)) * step % max(count, 1)

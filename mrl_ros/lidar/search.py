@@ -12,7 +12,8 @@ from mrl_ros.lidar.registration import SAME_CELLS, SAME_RADIANS, Target, ranked,
 from mrl_ros.lidar.scan import Scan
 
 ALL_ROUND = 0.6  # the share of the horizon from which a scan's own place is always among the first
-FEWEST, MOST = 16, 128
+FEWEST, MOST = 11, 128
+APART_CELLS, APART_RADIANS = 2.5, 0.2  # poses that will not slide into each other
 POOR_SHARE, CLEAR_LEAD, RIVAL_RANK = 0.62, 0.08, 4
 
 
@@ -31,13 +32,14 @@ def search(site: Site, scan: Scan, among: Array | None) -> Transform:
     coarse, poses, shares = site.target.coarse, np.empty((0, 4, 4)), np.empty(0)
     for earlier_rounds, (places, headings) in enumerate(site.recognizer.recognize(scan, among)):
         fresh = poses_at(site.places[places], headings, scan)
-        fresh = sift(coarse, scan.points[:64], fresh, steps=4, width=0.8, keep=(24, len(fresh) // 3 + 24))
-        fresh, more = ranked(coarse, scan.points[:160], fresh, steps=3, width=0.5, keep=(FEWEST, MOST))
+        fresh = sift(coarse, scan.points[:64], fresh, steps=4, width=0.8, keep=(32, len(fresh) // 4 + 20))
+        fresh, more = ranked(coarse, scan.points[:128], fresh, steps=2, width=0.5, keep=(2 * FEWEST, MOST))
         poses, shares = np.vstack([poses, fresh]), np.append(shares, more)
         best = distinct(poses, np.argsort(-shares), SAME_CELLS * coarse.size, SAME_RADIANS, MOST)
         poses, shares = poses[best], shares[best]
-        if _settled(shares) and (earlier_rounds or _all_round(scan)):
-            return poses[:FEWEST]
+        apart = distinct(poses, np.arange(len(poses)), APART_CELLS * coarse.size, APART_RADIANS, FEWEST)
+        if _settled(shares[apart]) and (earlier_rounds or _all_round(scan)):
+            return poses[np.union1d(apart, np.arange(RIVAL_RANK + 1))]
     return poses
 
 

@@ -43,13 +43,14 @@ class LidarView:
         return self._in_map(search(site, scan, among))
 
     def match(self, guesses: Transform, limit: int) -> list[Match]:
-        matches = judge(self._site.target, self.scan.points, self.scan.level, self.finalists(guesses), limit)
-        return [self._for_base(match) for match in matches]
+        return self._for_base(
+            judge(self._site.target, self.scan.points, self.scan.level, self.finalists(guesses), limit)
+        )
 
     def finalists(self, guesses: Transform) -> Transform:
         """The poses of the level frame that are worth judging."""
         poses = self._in_cloud(guesses)
-        return sift(self._site.target.fine, self.scan.points[:160], poses, steps=4, width=1.0, keep=(9, 32))
+        return sift(self._site.target.fine, self.scan.points[:160], poses, steps=4, width=1.0, keep=(12, 28))
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
         match = self._register(guesses[:1])
@@ -79,7 +80,8 @@ class LidarView:
         return odometry.target_of(self.scan, self._site.target.fine.size)
 
     def _register(self, guesses: Transform) -> Match:
-        return self._for_base(register(self._site.target, self.scan.points, self._in_cloud(guesses), self.scan.level))
+        match = register(self._site.target, self.scan.points, self._in_cloud(guesses), self.scan.level)
+        return self._for_base([match])[0]
 
     def _in_cloud(self, T_map_base: Transform) -> Transform:
         poses = T_map_base @ self.scan.T_base_level
@@ -91,7 +93,10 @@ class LidarView:
         poses[..., :3, 3] += self._site.origin
         return poses
 
-    def _for_base(self, match: Match) -> Match:
-        T_cloud_base, covariance = self.scan.for_base(match.T_map_base, match.covariance)
-        T_cloud_base[:3, 3] += self._site.origin
-        return Match(T_cloud_base, covariance, match.evidence, match.fit, match.conflict, match.unmapped)
+    def _for_base(self, matches: list[Match]) -> list[Match]:
+        """From matches of the level frame in the cloud."""
+        poses = np.reshape([match.T_map_base for match in matches], (-1, 4, 4))
+        poses, covariances = self.scan.for_base(poses, np.reshape([match.covariance for match in matches], (-1, 6, 6)))
+        poses[:, :3, 3] += self._site.origin
+        rows = zip(matches, poses, covariances, strict=True)
+        return [replace(match, T_map_base=T, covariance=covariance) for match, T, covariance in rows]
