@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import NoReturn
 
 from mrl_ros.errors import InputError
+from mrl_ros.parallel import hold_libraries_to_one_thread
 
 EXECUTABLES = {
     "map_server": ["map_server"],
@@ -28,8 +29,7 @@ GRACE = 1.0  # seconds for the nodes to say goodbye
 
 def run(executable: str, arguments: Sequence[str] | None = None, overrides: Mapping[str, object] = {}) -> NoReturn:
     """`arguments` are ROS's own. `overrides` are parameters for every node, which win over parameter files."""
-    for library in ("OPENBLAS", "MKL", "OMP"):  # their idle threads spin, and our matrices are tiny
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    hold_libraries_to_one_thread()
     sys.setswitchinterval(0.001)  # a busy worker must not hold up tracking
 
     exit_codes: SimpleQueue[int] = SimpleQueue()
