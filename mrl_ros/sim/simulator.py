@@ -36,6 +36,8 @@ class Simulator:
     `world` is what the sensors see, and need not be the map that the localizer is given.
     """
 
+    _pose: Array  # x, y and yaw
+
     def __init__(
         self,
         world: Grid,
@@ -91,7 +93,7 @@ class Simulator:
             yield self._move_to(T_map_base)
 
     def _put(self, pose: Array, T_map_base: Transform | None = None) -> None:
-        self._pose: Array = pose
+        self._pose = pose
         self.T_map_base: Transform = from_planar(*pose) if T_map_base is None else T_map_base
 
     def _move_to(self, T_map_base: Transform) -> Step:

@@ -52,7 +52,7 @@ def cloud(world: World, voxel: float = 0.1, seed: int = 0) -> Array:
     for T_map_base in along(world.tour, 1.0):
         T_map_sensor = T_map_base @ SURVEYOR.T_base_sensor
         parts.append(SURVEYOR.scan(world, T_map_base, rng).points @ T_map_sensor[:3, :3].T + T_map_sensor[:3, 3])
-    points: Array = np.vstack(parts)
+    points = np.vstack(parts)
     cells = ((points - points.min(axis=0)) / voxel).astype(int)
     _, firsts = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1), return_index=True)
-    return points.take(firsts, axis=0)
+    return np.asarray(points[firsts])
