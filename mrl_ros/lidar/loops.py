@@ -9,18 +9,19 @@ import numpy as np
 
 from mrl_ros.frames import Frame, LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse, stack_from_planar
-from mrl_ros.lidar import loops_shape, odometry
+from mrl_ros.lidar import loops_shape, odometry, rays
 from mrl_ros.lidar.loops_cloud import merged, pack_cloud
-from mrl_ros.lidar.registration import Target, register
+from mrl_ros.lidar.registration import Target, measure, register
 from mrl_ros.lidar.scan import MIN_POINTS, Scan, in_range, scan_from, thinned
 from mrl_ros.results import Match
 
 RECENT, KEPT_POINTS = 12, 4000  # the scans that a new one is aligned with, and the points of each
 CELLS_OF_RANGE, FINEST, COARSEST = 30.0, 0.15, 0.6  # the cell follows the usual range, within these metres
 SPAN_CELLS, SHORTEST, LONGEST = 25.0, 5.0, 12.0
-SURE_FIT, MIN_FIT, MIN_CONFLICT = 0.6, 0.35, 0.2
+SURE_FIT, BETTER_FIT, MIN_FIT, MIN_CONFLICT = 0.7, 0.1, 0.4, 0.2
+FIT_POINTS = 300
 STEADYING = 4.0  # as many keyframes see the same things, their errors hardly add up
-_DETOURS = [(ahead, 0, turn) for ahead in (0, 5, -5, 10, 15) for turn in (0, 0.25, -0.25)]  # cells and radians
+_DETOURS = np.array([(ahead, 0, turn) for ahead in (0, 2, -2, 4) for turn in (0, 0.6, -0.6, 1.5, -1.5)])  # in sigmas
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +66,11 @@ class LidarScout:
         scan, target = sight.scan, self._target
         if target is None or len(scan.points) < MIN_POINTS:
             return None
-        detours = stack_from_planar(np.multiply(_DETOURS, (target.fine.size, 0, 1)))
+        detours = stack_from_planar(_DETOURS * np.sqrt(covariance.diagonal()[[0, 1, 5]]))
         guesses = inverse(self._T_path_target) @ guess @ detours @ scan.T_base_level
-        match = register(target, scan.points, guesses[:1], scan.level)
-        if match.fit < SURE_FIT:
-            match = max(match, register(target, scan.points, guesses, scan.level), key=lambda each: each.fit)
+        match = _registered(target, scan, guesses[:1])
+        if match.fit < SURE_FIT and (second := _registered(target, scan, guesses)).fit > match.fit + BETTER_FIT:
+            match = second
         if match.fit < MIN_FIT:
             return replace(match, evidence=-1.0) if match.conflict > MIN_CONFLICT else None
         turn = np.kron(np.eye(2), self._T_path_target[:3, :3])
@@ -92,6 +93,13 @@ class LidarScout:
         posed = sorted(zip((sight.scan for sight in sights), T_patch_base, strict=True), key=_offset)
         geometry = pack_cloud(posed, self._cell, self.span)
         return loops_shape.LidarShape(geometry).descriptor(), geometry
+
+
+def _registered(target: Target, scan: Scan, guesses: Transform) -> Match:
+    """With the plain share of points that fit, as a few scans are no map: much that is true is missing from them."""
+    match = register(target, scan.points, guesses, scan.level)
+    tally = measure(target, scan.points[:FIT_POINTS], scan.level[:FIT_POINTS], match.T_map_base[None].copy())[1][0]
+    return replace(match, fit=float(tally[rays.NEAR]))
 
 
 def _offset(posed: tuple[Scan, Transform]) -> float:

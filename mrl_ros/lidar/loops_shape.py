@@ -21,7 +21,7 @@ REACH = 40.0  # metres; one for all patches, as any two must be comparable
 SPOTS_PER_SPAN = 8
 CANDIDATES, RIVALS = 48, 4
 EXACT_POINTS = 4000
-SHARES = 0.2, 0.9  # of the bits that agree: between any two places, and at best between two patches of one
+SHARES = 0.15, 0.85  # of the bits that agree: between any two places, and at best between two patches of one
 
 _STEPS = np.indices((2 * SPOTS_PER_SPAN + 1,) * 2).reshape(2, -1).T / SPOTS_PER_SPAN - 1
 _SPOTS = np.column_stack([_STEPS, np.zeros(len(_STEPS))])[np.hypot(*_STEPS.T) <= 1]  # in spans

@@ -12,7 +12,7 @@ from mrl_ros.mcl.motion import RESET, UNSEEN_SPEED, odometry_motion
 from mrl_ros.team.sensing import Scout
 
 LOOK_SECONDS, LOOK_STRIDES = 0.18, 0.5  # odometry carries the frames in between
-GOOD_FIT, BETTER_FIT = 0.8, 0.1
+POOR_FIT = 0.6  # also as a share of another fit, below which that one overrules the wheels
 PLAY = 0.1**2 * np.eye(6)  # lets a frame overrule the wheels wherever it holds the pose
 SLIP = 16.0  # a squared Mahalanobis distance
 DENIALS = 3  # frames in a row that rule the pose out, after which the robot has been carried off
@@ -90,10 +90,10 @@ class Tracer:
         prior = Gaussian(self._pose.T, self._pose.covariance + PLAY)
         match = self.scout.locate(sight, prior.T, prior.covariance)
         fit = match.fit if match else 0.0
-        if fit < GOOD_FIT and self._seen:  # the wheels may have slipped, or their driver may be catching up
+        if fit < POOR_FIT and self._seen:  # the wheels may have slipped, or their driver may be catching up
             steady = self._seen[1] @ moved(_STILL, self._velocity * (stamp_ns - self._seen[0]) / SECOND)
             second = self._strides_from(steady) > LOOK_STRIDES and self.scout.locate(sight, steady, prior.covariance)
-            if second and second.fit > fit + BETTER_FIT:
+            if second and POOR_FIT * second.fit > fit:
                 match = second
         self._denials = self._denials + 1 if match and match.evidence < 0 else 0
         if match is None or self._denials:
