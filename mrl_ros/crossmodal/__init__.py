@@ -1,0 +1,1 @@
+"""A camera in a point cloud that another sensor made."""
