@@ -42,8 +42,8 @@ def features(tallies: Array, breadth: float) -> Array:
     return rows
 
 
-def evidence(tallies: Array, breadth: float) -> Array:
-    return np.asarray(features(tallies, breadth) @ _WEIGHTS)
+def evidence(rows: Array) -> Array:
+    return np.asarray(rows @ _WEIGHTS)
 
 
 def shares(tallies: Array, odds: Array) -> Array:

@@ -15,6 +15,7 @@ SPREAD = 3  # lattice steps over which a piece of floor vouches for its neighbou
 MIN_VOTES = 3
 STRAYS = 5
 LAYER = 0.5  # metres of height that vote together
+ROOM = 5.0  # metres
 SLOPE_SPAN = 6.0  # metres across which a floor's slope is averaged
 
 NO_FLOOR = "the cloud shows no floor or ground; it must be in metres, with z pointing up"
@@ -40,8 +41,8 @@ def floor_spots(field: Field, step: float) -> tuple[Array, Array]:
         raise InputError(NO_FLOOR)
     patches = patches[one_per_voxel(patches[:, :3], step)]
     spots, ups = patches[:, :3], normals(patches)
-    sunk = _under_ceilings(field.patches[:, :3], spots)
-    spots, ups = _vote(np.vstack([spots, sunk[1]]), np.vstack([ups, ups[sunk[0]]]), step)
+    ceilings, beneath = _under_ceilings(field.patches[:, :3], spots)
+    spots, ups = _vote(np.vstack([spots, beneath]), np.vstack([ups, ups[ceilings]]), step)
     if not len(spots):
         raise InputError(NO_FLOOR)
     return spots, ups
@@ -60,22 +61,23 @@ def find_places(field: Field, step: float) -> Transform:
 
 def _under_ceilings(points: Array, spots: Array) -> tuple[Array, Array]:
     """A sensor that looks up maps no floor in small rooms. There it is taken to be where the walls end."""
-    tiles = np.vstack([spots, points]) * (1, 1, 0)
-    bottoms = []
-    for span, members in ((SLOPE_SPAN, points), (SLOPE_SPAN / 2, spots)):
-        numbers, firsts = voxel_numbers(tiles if members is points else tiles[: len(spots)], span)
-        lowest = np.full(len(firsts), np.inf)
-        np.minimum.at(lowest, numbers[len(numbers) - len(members) :], members[:, 2])
-        bottoms.append(lowest[numbers[: len(spots)]])
-    chosen = np.flatnonzero(bottoms[1] - bottoms[0] > STOREY)
-    return chosen, np.column_stack([spots[chosen, :2], bottoms[0][chosen]])
+    bottoms = _lowest_near(spots, points, ROOM)
+    chosen = np.flatnonzero(_lowest_near(spots, spots, ROOM / 3) - bottoms > STOREY)
+    return chosen, np.column_stack([spots[chosen, :2], bottoms[chosen]])
+
+
+def _lowest_near(spots: Array, points: Array, span: float) -> Array:
+    numbers, firsts = voxel_numbers(np.vstack([spots, points]) * np.float32([1, 1, 0]), span)
+    lowest = np.full(len(firsts), np.inf, np.float32)
+    np.minimum.at(lowest, numbers[len(spots) :], points[:, 2])
+    return np.asarray(lowest[numbers[: len(spots)]])
 
 
 def _vote(spots: Array, ups: Array, step: float) -> tuple[Array, Array]:
     """Each spot extends its plane to the lattice nodes around it. A table is outvoted by the floor it stands on."""
     offsets = np.indices((2 * SPREAD + 1,) * 2).reshape(2, -1).T - SPREAD
     offsets = offsets[np.hypot(*offsets.T) <= SPREAD]
-    nodes = (np.rint(spots[:, None, :2] / step) + offsets).astype(np.float32)
+    nodes = np.rint(spots[:, None, :2] / step) + offsets.astype(np.float32)
     rise = ((spots[:, None, :2] - nodes * step) * ups[:, None, :2]).sum(axis=2) / ups[:, 2:]
     heights = (spots[:, 2:] + rise).ravel()
     ballots = np.column_stack([nodes.reshape(-1, 2), heights / LAYER]).astype(np.float32)

@@ -26,6 +26,7 @@ class LidarLayer:
         places = floors.find_places(outline, PLACE_STEP * unit)
         prepared = {"scales": np.array([unit, cell]), "places": places.astype(np.float32)}
         prepared |= recognizer.prepare(outline, places, recognizer.REACH * unit)
+        del outline  # a large map needs the room
         for level, field in vars(build_target(points, cell, COARSE * unit)).items():
             prepared |= {f"{level}_{part}": getattr(field, part) for part in Field._fields[:3]}
         return prepared

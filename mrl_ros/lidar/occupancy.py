@@ -22,7 +22,7 @@ LIST_PLACES, PROBED_LISTS = 1000, 50  # a map with more places than their produc
 
 # For each round: the places so far, and the headings that faiss is asked for anew, with the places for each.
 # In a street or an aisle, nearly all good places share a few headings.
-ROUNDS = (80, polar.SECTORS, 48), (450, 8, 300), (1200, 4, 900)
+ROUNDS = (80, polar.SECTORS, 48), (450, 8, 300), (1100, 4, 800)
 
 
 class Occupancy:

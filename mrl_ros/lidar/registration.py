@@ -76,6 +76,7 @@ class Measured(NamedTuple):
     matrices: Array  # normal matrices, per point
     tallies: Array
     poses: Transform
+    features: Array
     evidence: Array
 
     def rows(self, chosen: Array) -> "Measured":
@@ -90,7 +91,8 @@ def measure(target: Target, points: Array, level: Array, poses: Transform, limit
         matrices = align(target.fine, points[:count], poses, steps, 0.7)[1] / len(points[:count])
         weakest = rays.weakest_headings(matrices)
         tallies = rays.tally(target.fine, target.coarse, points[:count], level[:count], poses, weakest)
-        return Measured(matrices, tallies, poses, evidence.evidence(tallies, breadth))
+        features = evidence.features(tallies, breadth)
+        return Measured(matrices, tallies, poses, features, evidence.evidence(features))
 
     def best(found: Measured) -> Measured:
         return found.rows(distinct(found.poses, np.argsort(-found.evidence), target.coarse.size, SAME_RADIANS, limit))

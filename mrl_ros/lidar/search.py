@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrl_ros.geometry import Array, Transform
-from mrl_ros.lidar.align import distinct
+from mrl_ros.lidar.align import align, distinct
 from mrl_ros.lidar.places import Recognizer, poses_at
 from mrl_ros.lidar.registration import SAME_CELLS, SAME_RADIANS, Target, ranked, sift
 from mrl_ros.lidar.scan import Scan
 
 ALL_ROUND = 0.6  # the share of the horizon from which a scan's own place is always among the first
-FEWEST, MOST = 11, 128
+FEWEST, MOST = 10, 128
 APART_CELLS, APART_RADIANS = 2.5, 0.2  # poses that will not slide into each other
 POOR_SHARE, CLEAR_LEAD, RIVAL_RANK = 0.62, 0.08, 4
 
@@ -34,12 +34,17 @@ def search(site: Site, scan: Scan, among: Array | None) -> Transform:
         fresh = poses_at(site.places[places], headings, scan)
         fresh = sift(coarse, scan.points[:64], fresh, steps=4, width=0.8, keep=(32, len(fresh) // 4 + 20))
         fresh, more = ranked(coarse, scan.points[:128], fresh, steps=2, width=0.5, keep=(2 * FEWEST, MOST))
+        # From a badly tilted start, even the true place needs more steps than all the others can be given.
+        more[:RIVAL_RANK] = align(coarse, scan.points[:128], fresh[:RIVAL_RANK], 8, 0.5)[0]
         poses, shares = np.vstack([poses, fresh]), np.append(shares, more)
         best = distinct(poses, np.argsort(-shares), SAME_CELLS * coarse.size, SAME_RADIANS, MOST)
         poses, shares = poses[best], shares[best]
         apart = distinct(poses, np.arange(len(poses)), APART_CELLS * coarse.size, APART_RADIANS, FEWEST)
-        if _settled(shares[apart]) and (earlier_rounds or _all_round(scan)):
-            return poses[np.union1d(apart, np.arange(RIVAL_RANK + 1))]
+        if len(apart) > RIVAL_RANK and (earlier_rounds or _all_round(scan)):
+            if shares[0] < POOR_SHARE:
+                return poses[apart[: RIVAL_RANK + 1]]
+            if shares[0] > shares[apart[RIVAL_RANK]] + CLEAR_LEAD:  # if many fit alike, there are more of their kind
+                return poses[np.union1d(apart, np.arange(RIVAL_RANK))]
     return poses
 
 
@@ -47,8 +52,3 @@ def _all_round(scan: Scan) -> bool:
     x, y, _ = scan.points[:300].T
     sectors = np.bincount((np.arctan2(y, x) * (23.99 / math.tau) + 12).astype(int), minlength=24)
     return bool(np.mean(sectors > 0) > ALL_ROUND)
-
-
-def _settled(shares: Array) -> bool:
-    """Nothing fits, or a few places stand out. If many fit alike, there are more of their kind."""
-    return len(shares) > RIVAL_RANK and (shares[0] < POOR_SHARE or shares[0] > shares[RIVAL_RANK] + CLEAR_LEAD)

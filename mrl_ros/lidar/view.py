@@ -9,7 +9,7 @@ import numpy as np
 from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse, moved, stack_like
 from mrl_ros.lidar import odometry, rays
-from mrl_ros.lidar.registration import FREE_METRES, Target, judge, register, sift
+from mrl_ros.lidar.registration import FREE_METRES, Target, judge, measure, register, sift
 from mrl_ros.lidar.scan import MIN_POINTS, NEAREST, Scan, scan_from, thinned
 from mrl_ros.lidar.search import Site, search
 from mrl_ros.results import Hint, Match
@@ -44,13 +44,13 @@ class LidarView:
 
     def match(self, guesses: Transform, limit: int) -> list[Match]:
         return self._for_base(
-            judge(self._site.target, self.scan.points, self.scan.level, self.finalists(guesses), limit)
+            judge(self._site.target, self.scan.points, self.scan.level, self._finalists(guesses), limit)
         )
 
-    def finalists(self, guesses: Transform) -> Transform:
-        """The poses of the level frame that are worth judging."""
-        poses = self._in_cloud(guesses)
-        return sift(self._site.target.fine, self.scan.points[:160], poses, steps=4, width=1.0, keep=(12, 28))
+    def features(self, guesses: Transform) -> tuple[Transform, Array]:
+        """The poses that `match` gives, and what their evidence is made of."""
+        found = measure(self._site.target, self.scan.points, self.scan.level, self._finalists(guesses))
+        return self._in_map(found.poses), found.features
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
         match = self._register(guesses[:1])
@@ -78,6 +78,10 @@ class LidarView:
     @cached_property
     def _own_target(self) -> Target:
         return odometry.target_of(self.scan, self._site.target.fine.size)
+
+    def _finalists(self, guesses: Transform) -> Transform:
+        poses = self._in_cloud(guesses)
+        return sift(self._site.target.fine, self.scan.points[:160], poses, steps=4, width=1.0, keep=(11, 28))
 
     def _register(self, guesses: Transform) -> Match:
         match = register(self._site.target, self.scan.points, self._in_cloud(guesses), self.scan.level)

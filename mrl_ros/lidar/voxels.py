@@ -8,6 +8,7 @@ from mrl_ros.geometry import Array
 from mrl_ros.jit import kernel, leaf
 
 EMPTY = -1
+USUAL_VOXELS = 1_300_000  # a dense cloud has far fewer voxels than points, so its table starts small
 _AXIS = (1 << 21) - 1  # a key holds this many voxels along each axis, and wraps around beyond
 _SCATTER = 0x2545F4914F6CDD1D
 
@@ -34,7 +35,11 @@ def new_table(entries: int) -> Array:
 
 def voxel_numbers(points: Array, size: float) -> tuple[Array, Array]:
     """The number of each point's voxel, counted as they appear, and the index of each voxel's first point."""
-    return _number(np.ascontiguousarray(points, np.float32), 1 / size, new_table(len(points)))
+    points, room = np.ascontiguousarray(points, np.float32), min(len(points), USUAL_VOXELS)
+    numbers = np.empty(len(points), np.int32)
+    while len(firsts := _number(points, 1 / size, new_table(room + 1), room, numbers)) > room:
+        room *= 2
+    return numbers, firsts
 
 
 def one_per_voxel(points: Array, size: float) -> Array:
@@ -49,8 +54,9 @@ def voxel_means(points: Array, size: float) -> Array:
 
 
 @kernel
-def _number(points: Array, scale: float, table: Array) -> tuple[Array, Array]:
-    numbers, firsts, count = np.empty(len(points), np.int64), np.empty(len(points), np.int64), 0
+def _number(points: Array, scale: float, table: Array, room: int, numbers: Array) -> Array:
+    """Gives up after `room` + 1 voxels."""
+    firsts, count = np.empty(room + 1, np.int64), 0
     for n in range(len(points)):
         x, y, z = points[n, 0] * scale, points[n, 1] * scale, points[n, 2] * scale
         key = key_of(math.floor(x), math.floor(y), math.floor(z))
@@ -58,5 +64,7 @@ def _number(points: Array, scale: float, table: Array) -> tuple[Array, Array]:
         if table[slot, 0] == EMPTY:
             table[slot, 0], table[slot, 1], firsts[count] = key, count, n
             count += 1
+            if count > room:
+                break
         numbers[n] = table[slot, 1]
-    return numbers, firsts[:count]
+    return firsts[:count]
