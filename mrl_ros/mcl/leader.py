@@ -13,9 +13,9 @@ PROVEN_CONFIDENCE, SHAKEN_CONFIDENCE = 0.999, 0.98
 class Leader:
     """Each kind of sensor keeps its own doubts: a laser that fits every aisle must not talk down a camera."""
 
-    def __init__(self, track: Track, confidence: float) -> None:
+    def __init__(self, track: Track, confidence: float, now: Moment) -> None:
         self.track = track
-        self.witnesses: dict[str, Witness] = {}
+        self.witnesses = {now.sensor: Witness(now, own)} if (own := track.matches.get(now.number)) else {}
         self._confidence = min(confidence, PROVEN_CONFIDENCE)
 
     @property

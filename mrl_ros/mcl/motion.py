@@ -1,5 +1,6 @@
 """How the robot moved since the last frame: from its odometry, or from the frames where it has none."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,6 +54,7 @@ class Odometer:
         self._keyframe: _Keyframe | None = None
         self._seen_ns = 0
         self._blind = 0.0  # seconds since the frames last showed all of the motion
+        self._speed = 0.0  # at that time
         self._usual_metres = 0.0  # of a step, which lets a fast vehicle through
 
     @property
@@ -94,7 +96,8 @@ class Odometer:
         guess = moved(_STILL, self._velocity * seconds)
         # An unknown speed adds up steadily, not as a random walk, so sigma grows in step with the blind time.
         before, self._blind = self._blind, self._blind + abs(seconds)
-        unseen = np.eye(6) * (UNSEEN_SPEED**2 * max(self._blind**2 - before**2, 0.2 * abs(seconds)) + 1e-9)
+        speeds = np.repeat([max(UNSEEN_SPEED, self._speed), UNSEEN_SPEED], 3)
+        unseen = np.diag(speeds**2 * max(self._blind**2 - before**2, 0.2 * abs(seconds)) + 1e-9)
         keyframe = self._keyframe
         # One sensor leads for as long as it works: two would pull the path back and forth between their errors.
         leads = keyframe is None or keyframe.frame_id == frame.frame_id
@@ -117,7 +120,7 @@ class Odometer:
             self._velocity += (change - self._velocity * seconds) * SECOND / (frame.stamp_ns - self._seen_ns) / 2
         self._seen_ns = frame.stamp_ns
         if Gaussian(*seen).spread < WELL_SEEN:
-            self._blind = 0.0
+            self._blind, self._speed = 0.0, math.hypot(*self._velocity[:3])
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
             self._keyframe = _Keyframe(frame.frame_id, view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)

@@ -69,10 +69,10 @@ class Standing:
             self.leader.see_frame(now, unaided=unaided)
             self._review(self.leader, settings)
         elif not self.claim and not self.schedule.hint:
-            self._elect(settings)
+            self._elect(now, settings)
         # With no search to check it, only a person's word is taken.
         if unaided and self.claim and self.claim.trust is GIVEN and self.claim.track.match:
-            self._judge(self.claim, self.claim.track.match, (), None, settings)
+            self._judge(self.claim, self.claim.track.match, (), None, now, settings)
 
     def see_search(self, findings: Findings, now: Moment, settings: Settings) -> None:
         last = self.schedule.last or now
@@ -82,7 +82,7 @@ class Standing:
             return
         if self.claim and (own := findings.confirm(self.claim.track)):
             tracked = self.leader.track.matches.get(findings.then.number) if self.leader else None
-            self._judge(self.claim, own, findings.matches, tracked, settings)
+            self._judge(self.claim, own, findings.matches, tracked, now, settings)
         if self.leader:
             # Whoever asks for a search has seen cause for it, so one result is enough.
             seconds = max(now.seconds, min(now.seconds_since(last), FRAME_PERIOD))
@@ -92,7 +92,7 @@ class Standing:
             self._asked = False
         elif self.may_search(settings):
             self.contest.weigh(findings, now.novelty_since(last))
-            self._elect(settings)
+            self._elect(now, settings)
         self.schedule.awaited &= self.contest.unchecked
 
     def _look_within(self, hint: Hint | None) -> None:
@@ -100,9 +100,9 @@ class Standing:
             self.contest.rivals = []  # odds within one area say nothing about another
         self.schedule.hint = hint
 
-    def _elect(self, settings: Settings) -> None:
+    def _elect(self, now: Moment, settings: Settings) -> None:
         if winner := self.contest.winner(settings.min_confidence):
-            self._lead(winner.track, winner.probability)
+            self._lead(winner.track, winner.probability, now)
 
     def _see_hinted(self, findings: Findings, novelty: float, settings: Settings) -> None:
         """A winner within the hint is only a claim, which the next search holds against the whole map."""
@@ -119,18 +119,18 @@ class Standing:
         self._look_within(None)
 
     def _judge(
-        self, claim: Claim, own: Match, found: tuple[Match, ...], tracked: Match | None, settings: Settings
+        self, claim: Claim, own: Match, found: tuple[Match, ...], tracked: Match | None, now: Moment, settings: Settings
     ) -> None:
         refuted = claim.refuted(own, found, tracked)
         if not refuted and claim.supported(own) and claim.track.pose.uncertainty < 2 * settings.coast_limit:
             # Along an axis that the sensor cannot check, the pose is taken at its word, not at RViz's stock covariance.
             claim.track.pose = claim.track.pose.narrowed_to(settings.coast_limit / 2)
-            self._lead(claim.track, claim.trust.confidence)
+            self._lead(claim.track, claim.trust.confidence, now)
         elif refuted or self.leader:
             self.claim, self.note = None, f"the {claim.trust.name} does not agree with the sensor"
 
-    def _lead(self, track: Track, confidence: float) -> None:
-        self.leader, self.claim, self.contest.rivals = Leader(track, confidence), None, []
+    def _lead(self, track: Track, confidence: float, now: Moment) -> None:
+        self.leader, self.claim, self.contest.rivals = Leader(track, confidence, now), None, []
         self.note, self._asked = "", False
 
     def _review(self, leader: Leader, settings: Settings) -> None:

@@ -24,6 +24,7 @@ SHAKEN_FRAMES = 6
 JOLT_JITTERS, LEAD_JITTERS = 3.0, 1.5
 FIRST_JITTER, JITTER_RATE = 3.0, 0.1
 
+LOOK_ALIKE_FIT = 0.55
 SOME_CONFLICT = 0.05
 STANDING = 0.3  # of a new view
 
@@ -32,7 +33,7 @@ class Witness:
     def __init__(self, now: Moment, own: Match) -> None:
         self.heard, self._own = now, own
         self.jolt: int | None = None  # the frame that gave one, until a search has looked into it
-        self._last: dict[str, Match] = {}  # by sensor frame
+        self._last = {now.frame_id: own}  # by sensor frame
         self._leapt = False  # since the last search
         self._displaced = False  # carried off the map, where nothing contradicts any pose
         self._shaken = 0
@@ -93,12 +94,18 @@ class Witness:
         lead = max(RIVAL_LEAD if proven and not self._shaken else RIVAL_LEAD_WHEN_UNSURE, LEAD_JITTERS * self._jitter)
         leads = {rival: lead if rival.evidence > unlisted - LUCK else LUCKY_LEAD for rival in rivals}
         strike = any(outdoes(rival, own, leads[rival], excused=not self._shaken) for rival in rivals)
-        self._outdone = _counted(self._outdone, strike, seconds)
+        self._outdone = _counted(self._outdone, strike or (self._shaken > 0 and _slid(own, rivals, unlisted)), seconds)
         # A track that moved itself to another place has no better claim to it than the search's places have.
         as_good = max(own.evidence - RIVAL_LEAD_WHEN_UNSURE, unlisted + LUCK)
         if self._leapt and any(rival.evidence > as_good for rival in rivals):
             self._outdone = 1.0
         self._leapt = False
+
+
+def _slid(own: Match, rivals: list[Match], unlisted: float) -> bool:
+    """The track fits in part, as look-alikes do. In a crowd, no look-alike fits."""
+    alike = any(rival.fit > LOOK_ALIKE_FIT and rival.evidence > own.evidence - RIVAL_LEAD for rival in rivals)
+    return alike and excused_fit(own) < POOR_FIT and own.evidence < unlisted + LUCK
 
 
 def _counted(count: float, strike: bool, seconds: float) -> float:
