@@ -19,7 +19,7 @@ CAMERA = [
     "onnxruntime>=1.18",
     "opencv-python-headless>=4.9",
     "safetensors>=0.4",
-    "torch>=2.2",
+    "torch>=2.2,<2.15",
 ]
 ROS_WHEELS = [
     "rclpy[fastrtps]",

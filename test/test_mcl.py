@@ -59,6 +59,13 @@ def test_a_kidnapping_is_never_reported_at_the_old_pose(warehouse, parked):
     assert not any(belief.ok for belief, _ in results)
 
 
+def test_a_kidnapping_in_the_frame_after_the_first_fix_is_noticed(warehouse):
+    drive = Drive(warehouse, HALL, parked=True)
+    assert drive.is_right()
+    drive.sim.kidnap(DOCK)
+    assert all(is_right(belief, truth) for belief, truth in drive.run(1) if belief.status is Status.LOCALIZED)
+
+
 def test_one_bad_scan_does_not_cost_the_track():
     grid = room(8, 5)
     drive = Drive(grid, CORNER, parked=True)
