@@ -12,7 +12,7 @@ from mrl_ros.graph.twists import carried, inverses, squared_distances
 REACH = 24  # steps of odometry within which the ends of two loops are neighbours
 NEIGHBOURS = 2  # how many of those each loop is held against, in each of two sweeps
 CLIQUE_STARTS = 8
-LEAST_WRONGED = 3
+LEAST_WRONGED = 10  # for fewer, it does more harm than good to loosen the graph again
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Neighbours:
         return Runs(run, np.bincount(run)[run], piece, np.bincount(agreeing.ravel(), minlength=count))
 
     def usurpers(self, runs: Runs, taken: Array) -> Array:
-        """Marks loops of short runs that are in, at places where several of a longer run that is mostly in are out."""
+        """Marks loops of short runs that are in, at places where many of a longer run that is mostly in are out."""
         wronged = ~taken & (2 * np.bincount(runs.run, taken)[runs.run] > runs.size)
         if wronged.sum() < LEAST_WRONGED:
             return np.zeros(len(taken), bool)
