@@ -82,7 +82,8 @@ def _road(index: Index, sight: Sight, state: Array) -> tuple[float, float, float
     ahead, left = sight.camera[0] + sight.focus[0], sight.camera[1] + sight.focus[1]
     dx, dy = cos * ahead - sin * left, sin * ahead + cos * left
     plane = state[HEIGHT] + rise_x * dx + rise_y * dy
-    return rise_x, rise_y, road_at(index, state[X_] + dx, state[Y_] + dy, plane)[0] - plane
+    dip = road_at(index, state[X_] + dx, state[Y_] + dy, plane)[0] - plane
+    return rise_x, rise_y, dip if abs(dip) < OTHER_LEVEL else 0.0
 
 
 @leaf

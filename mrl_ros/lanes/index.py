@@ -73,7 +73,7 @@ def road_at(index: Index, x: float, y: float, z: float) -> tuple[float, float, f
     for member in range(first, last):
         row = index.members[member]
         left, beyond, height = offsets(pieces, row, x, y)
-        squared = left * left + beyond * beyond + (height - z) ** 2
+        squared = left * left + beyond * beyond + min((height - z) ** 2, 25.0)  # a clicked pose has no height
         if squared < nearest and pieces[row, CLASS] == LANE:
             cos, sin, slope, banking = pieces[row, COS], pieces[row, SIN], pieces[row, SLOPE], pieces[row, BANKING]
             nearest = squared

@@ -36,6 +36,7 @@ FINE_STEP, COARSE_STEP, LONGEST_WALK = 0.3, 0.67, 30.0
 WIDENING, LEAST_SIGMA = 2.0, 1.0  # of a predicted pose, along the road
 TELLING = 0.25  # of that variance; a frame that leaves more says nothing about the place along the road
 OPEN_ENDED, LEAST_OPEN = 1.5, 8.0  # a stretch of more than the first sigma may go on beyond the guesses
+SHARP, LOOSEST = 0.3, 1.5  # metres
 FREE = 100.0**2
 ROUGH = (0.4, 0.08)  # left and yaw; a predicted pose that is less sure is tried at several offsets
 PITCHES = (-0.01, 0.01)
@@ -149,6 +150,8 @@ class RoadView:
         information = settle(self._index, self._sight, state, False)[0]
         given_ahead = np.linalg.inv(information[1:, 1:])
         road = np.append(1.0, -(given_ahead @ information[1:, 0])[:2])
+        # A loose fix comes from far ahead, and errs alike for many frames, which must not add up to a sure one.
+        variance += min(variance / SHARP, LOOSEST) ** 2
         planar = variance * np.outer(road, road)
         planar[1:, 1:] += given_ahead[:2, :2] + np.eye(2) * doubt
         covariance = np.diag(MAP_SIGMAS**2)
