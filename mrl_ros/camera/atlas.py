@@ -1,6 +1,7 @@
 """The landmarks and keyframes of a visual map, and which of them a camera would see from a pose."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from mrl_ros.stored import StoredLayer
 SAMPLES = 24  # landmarks that stand for a keyframe
 COVISIBLE, FEWEST_SHARED = 16, 5
 FEWEST_MATCHED, MATCHED_SHARE = 10, 0.1  # that put a keyframe in sight; the share is of the best one's
+RECENT_SCENES = 8
 CONSIDERED = 96  # the keyframes nearest to a pose
 CHANCE = 0.003  # the share of unrelated landmarks that count as similar
 CHANCE_SAMPLES = 1500
@@ -40,6 +42,7 @@ class Atlas:
         self.sparse = self._arrays["sparse"]  # keyframes with bare rays
         self.similar = float(self._arrays["similar"][0])  # descriptors less alike than this may be so by chance
         self.centres = self.poses[:, :3, 3].copy()
+        self._recent_scene = lru_cache(RECENT_SCENES)(self._scene)
 
     @staticmethod
     def prepare(stored: StoredLayer) -> dict[str, Array]:
@@ -72,9 +75,11 @@ class Atlas:
 
     def scene(self, keyframes: Iterable[int], most: int | None = None) -> Scene:
         """The `most` distinct landmarks of each, without the bare rays."""
-        keyframes = list(keyframes)
-        seen = np.unique(np.concatenate([np.empty(0, int), *(self.sightings(k)[0][:most] for k in keyframes)]))
-        return self.unpack(seen[np.isfinite(self._arrays["range_errors"][seen])], keyframes)
+        return self._recent_scene(tuple(sorted(map(int, keyframes))), most)
+
+    def _scene(self, keyframes: tuple[int, ...], most: int | None) -> Scene:
+        seen = np.unique(np.concatenate([np.empty(0, np.int32), *(self.sightings(k)[0][:most] for k in keyframes)]))
+        return self.unpack(seen[np.isfinite(self._arrays["range_errors"][seen])], list(keyframes))
 
     def unpack(self, landmarks: Array, keyframes: list[int]) -> Scene:
         arrays = self._arrays
@@ -102,13 +107,13 @@ class Atlas:
         The others are from keyframes that have nothing in common with them: from behind a wall, or from another pass.
         """
         seen = {k: self.sightings(k)[0] for k in scene.keyframes}
+        if all(seen.keys() <= {k, *self.covisible[k].tolist()} for k in seen):
+            return np.ones(len(scene.landmarks), bool)
         counts = {k: int(np.isin(landmarks, matched).sum()) for k, landmarks in seen.items()}
         enough = max(FEWEST_MATCHED, MATCHED_SHARE * max(counts.values(), default=0))
         sure = [k for k, count in counts.items() if count >= enough]
         linked = [seen[k] for k in seen.keys() & {*sure, *self.covisible[sure].ravel().tolist()}]
-        if len(linked) in (0, len(seen)):
-            return np.ones(len(scene.landmarks), bool)
-        return np.isin(scene.landmarks, np.concatenate(linked))
+        return np.isin(scene.landmarks, np.concatenate(linked or list(seen.values())))
 
     def nearest(self, point: Array, count: int) -> Array:
         offsets = self.centres - point

@@ -25,7 +25,7 @@ def peaks(responses: Array, least: float, found: Array) -> int:
     """Fills rows of x, y, level and response, all between the samples, and returns how many."""
     levels, height, width = responses.shape
     count, floor = 0, np.float32(least)
-    tops = np.zeros(width, np.bool_)
+    tops, columns = np.zeros(width, np.uint8), np.empty(width, np.int64)
     for level in range(1, levels - 1):
         for y in range(BORDER, height - BORDER):
             above, row, below = responses[level, y - 1], responses[level, y], responses[level, y + 1]
@@ -37,9 +37,12 @@ def peaks(responses: Array, least: float, found: Array) -> int:
                     & (v > above[x]) & (v > above[x + 1]) & (v > above[x + 2])
                     & (v >= below[x]) & (v >= below[x + 1]) & (v >= below[x + 2])
                 )  # fmt: skip
+            listed = 0
             for x in range(BORDER, width - BORDER):
-                if tops[x] and count < len(found):
-                    count += _summit(responses, level, y, x, found[count])
+                columns[listed] = x
+                listed += tops[x]
+            for k in range(min(listed, len(found) - count)):
+                count += _summit(responses, level, y, columns[k], found[count])
     return count
 
 

@@ -52,15 +52,13 @@ def extract(image: Array, wanted: int | None = None) -> Features:
     _blur_octaves(image, pyramid)
     found = [_detect(levels, responses) for levels, responses in pyramid]
     rows, octaves = np.concatenate(found), np.repeat(np.arange(len(found)), [len(each) for each in found])
-    sigmas, contrasts = FIRST_SIGMA * 2 ** (rows[:, 2] / LEVELS), np.sqrt(rows[:, 3])
-    pixels, sizes = rows[:, :2] * 2.0 ** octaves[:, None], sigmas * 2.0**octaves
+    sigmas, contrasts = FIRST_SIGMA * np.exp2(rows[:, 2] / LEVELS), np.sqrt(rows[:, 3])
+    pixels, sizes = rows[:, :2] * (1 << octaves)[:, None], sigmas * (1 << octaves)
     chosen = _spread(pixels / max(image.shape), contrasts * np.sqrt(np.minimum(sizes, 4)))[:wanted]
-    descriptors = np.empty((len(chosen), patches.LENGTH), np.float32)
-    for octave, (levels, _) in enumerate(pyramid):
-        here = octaves[chosen] == octave
-        part = descriptors[here]
-        patches.describe(levels, rows[chosen[here]], SAMPLE_STEP * sigmas[chosen[here]], UPRIGHT, part)
-        descriptors[here] = part
+    rows, octaves, steps = rows[chosen], octaves[chosen], SAMPLE_STEP * sigmas[chosen]
+    descriptors, downwards = np.empty((len(chosen), patches.LENGTH), np.float32), np.argsort(rows[:, 1])
+    for octave, (levels, _) in enumerate(pyramid):  # in the order of the rows, which keeps them in the cache
+        patches.describe(levels, rows, steps, UPRIGHT, downwards[octaves[downwards] == octave], descriptors)
     return Features((pixels[chosen] + 0.5) * zoom - 0.5, sizes[chosen] * zoom, contrasts[chosen], descriptors)
 
 
@@ -115,7 +113,7 @@ def _spread(places: Array, strengths: Array) -> Array:
     order = _descending(strengths)
     order = order[np.argsort(cells[order].astype(np.uint8), kind="stable")]
     ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    return np.asarray(order[_descending(strengths[order] / (ranks + 3) ** 0.7)])
+    return np.asarray(order[_descending(strengths[order] / (np.arange(3, ranks.max(initial=0) + 4) ** 0.7)[ranks])])
 
 
 def _descending(values: Array) -> Array:

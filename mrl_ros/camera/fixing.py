@@ -19,6 +19,8 @@ WIDE_RATIO = 0.9
 WIDE_LANDMARKS, WIDE_TRIES = 1200, 800
 ROUNDS = (2.0, 1.2)  # the gates within which landmarks are looked for
 CLOSE, ALIKE = 2.2, 0.45  # sigmas; and the share of the way from chance to identical descriptors that counts in full
+WIDE_FAMILIAR = 300.0  # and fewer landmarks do, once their familiarity adds up to this
+PLENTY = 400  # matches after which another round changes nothing
 UNFAMILIAR = 0.01
 SMALLEST_PIXELS = 1.0
 MOST_SLIDE = 0.03  # of its range, by which a landmark is looked for along its ray; more would only let chance in
@@ -51,8 +53,9 @@ def found_near(query: Query, scene: Scene, T_map_camera: Transform, metres: floa
     points, ranges = offsets @ T_map_camera[:3, :3], lengths(offsets)
     radii = np.minimum(radians + metres / ranges, WIDEST)
     in_view = points[:, 2] / ranges > query.sight.rays[:, 2].min(initial=1.0) - radii**2
-    which = np.flatnonzero(in_view & (familiarity(offsets, scene.outlooks) > UNFAMILIAR))
-    which = which[:: 1 + len(which) // WIDE_LANDMARKS]
+    weights = familiarity(offsets, scene.outlooks) * in_view
+    which = np.flatnonzero(weights > UNFAMILIAR)
+    which = which[:: 1 + max(len(which) // WIDE_LANDMARKS, int(weights.sum() / WIDE_FAMILIAR))]
     pairs = query.pairs_near(scene, which, points[which], radii[which], WIDE_RATIO)
     return pnp.find_pose(query.ties(scene, pairs), T_map_camera[:3, 3], WIDE_TRIES)
 
@@ -64,13 +67,15 @@ def settled(query: Query, scene: Scene, T_map_camera: Transform) -> Fix:
     weights = familiarity(offsets, scene.outlooks)
     which = np.flatnonzero(np.isfinite(pixels[:, 0]) & (weights > UNFAMILIAR) & (sizes > SMALLEST_PIXELS))
     noise = np.hypot((NOISE_PIXELS + NOISE_PER_SIZE * sizes[which]) / lens.focal, scene.ray_error)
-    sideways = lengths(np.cross(scene.outlooks, offsets))[which] / ranges[which] ** 2
+    sideways = lengths(np.cross(scene.outlooks[which], offsets[which])) / ranges[which] ** 2
     radii = pnp.GATE * np.hypot(noise, sideways * np.minimum(scene.range_errors[which], MOST_SLIDE))
     for gates in ROUNDS:
         points = (scene.points[which] - T_map_camera[:3, 3]) @ T_map_camera[:3, :3]
         pairs = query.pairs_near(scene, which, points, gates * radii, 1.0)
         ties = query.ties(scene, pairs)
         T_map_camera = pnp.refine(T_map_camera, ties, pnp.STEPS // len(ROUNDS))
+        if (ties.misses(T_map_camera) < pnp.GATE).sum() >= PLENTY:
+            break
     misses, chance = ties.misses(T_map_camera), query.atlas.similar
     agree = misses < pnp.GATE
     ours, theirs = pairs[agree].T

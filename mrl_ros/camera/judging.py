@@ -7,6 +7,7 @@ import numpy as np
 
 from mrl_ros.camera import pnp, relative
 from mrl_ros.camera.fixing import Fix, found_near, scene_at, settled
+from mrl_ros.camera.lens import lengths
 from mrl_ros.camera.query import Query
 from mrl_ros.camera.searching import same_place
 from mrl_ros.camera.verification import Tally, Verdict, among_look_alikes, tally, verdict
@@ -31,7 +32,7 @@ class Judged(NamedTuple):
         """Of the camera."""
         T, ties, radians = self.fix.T_map_camera, self.fix.ties, MAP_ERROR * self.fix.ray_error
         doubt = np.interp(self.cells.agreement, *DOUBT_BY_AGREEMENT)
-        nearby = np.quantile(np.linalg.norm(ties.points - T[:3, 3], axis=1), 0.1) if len(ties.rays) else 0.0
+        nearby = np.sort(lengths(ties.points - T[:3, 3]))[len(ties.rays) // 10] if len(ties.rays) else 0.0
         return np.asarray(doubt**2 * pnp.covariance(T, ties) + np.diag(np.repeat([nearby * radians, radians], 3) ** 2))
 
 

@@ -63,7 +63,7 @@ def read_keyframes(survey: Survey, models: Models, options: BuildOptions) -> lis
                 keyframes.append(keyframe)
                 last[camera] = keyframe
     if survey.sensors & {DepthFrame.sensor, LidarFrame.sensor}:
-        _measure(sorted(keyframes, key=lambda keyframe: keyframe.stamp_ns), survey, options)
+        measure_ranges(sorted(keyframes, key=lambda keyframe: keyframe.stamp_ns), survey, options)
     return keyframes
 
 
@@ -78,7 +78,7 @@ def _is_new(keyframe: Keyframe, last: Keyframe) -> bool:
     return bool(np.median(parallax) > NEW_PARALLAX)
 
 
-def _measure(keyframes: list[Keyframe], survey: Survey, options: BuildOptions) -> None:
+def measure_ranges(keyframes: list[Keyframe], survey: Survey, options: BuildOptions) -> None:
     """Each keyframe takes from each sensor the frame that is nearest in time."""
     stamps = [keyframe.stamp_ns for keyframe in keyframes]
     waiting: dict[tuple[Keyframe, str], tuple[DepthFrame | LidarFrame, Transform]] = {}

@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from mrl_ros.camera import pnp
 from mrl_ros.camera.atlas import Atlas
 from mrl_ros.camera.judging import Judged, distinct_places, judged_at, judged_near
 from mrl_ros.camera.lens import lens_of
@@ -116,10 +117,7 @@ class CameraView:
         return match_picture(self.frame.image, self.query, judged, self._layer.stored.arrays)
 
     def _match(self, judged: Judged) -> Match:
-        T_map_camera = judged.fix.T_map_camera
-        T_map_base, lever = T_map_camera @ self._T_camera_base, np.eye(6)
-        lever[:3, 3:] = np.cross(np.eye(3), T_map_base[:3, 3] - T_map_camera[:3, 3]).T
-        match = Match(T_map_base, lever @ judged.covariance @ lever.T, *judged.verdict)
+        match = Match(*pnp.for_base(judged.fix.T_map_camera, judged.covariance, self._T_camera_base), *judged.verdict)
         if match.evidence > (self._best.evidence if self._best else 0.0):
             self._best = match
         return match

@@ -9,6 +9,7 @@ from mrl_ros.jit import kernel, leaf
 
 SIDE, CELLS, DIRECTIONS = 16, 4, 8
 LENGTH = CELLS * CELLS * DIRECTIONS
+SAMPLES = (SIDE + 2) ** 2
 COMPASS_SIDE, COMPASS_BINS = 10, 24
 CLIP = 0.2  # of the descriptor's length, so that one hard edge does not drown the rest
 
@@ -16,55 +17,66 @@ _OFFSETS = np.arange(SIDE) - (SIDE - 1) / 2
 _CENTRES = (np.arange(CELLS) - (CELLS - 1) / 2) * 3.6
 _POOLING = (np.maximum(0, 1 - abs(_OFFSETS - _CENTRES[:, None]) / 3.6) * np.exp(-(_OFFSETS**2) / 160)).astype("f4")
 _COS, _SIN = (part(np.arange(DIRECTIONS) * math.tau / DIRECTIONS).astype("f4") for part in (np.cos, np.sin))
-_BELL = np.exp(-((np.arange(COMPASS_SIDE) - (COMPASS_SIDE - 1) / 2) ** 2) / 12)
+_GRIDS = [np.divmod(np.arange(SAMPLES), side) - np.float32((side - 1) / 2) for side in (COMPASS_SIDE + 2, SIDE + 2)]
+_DOWN, _ACROSS = np.stack(_GRIDS, axis=1).astype("f4")
+_X, _Y = _ACROSS[0] + 1, _DOWN[0] + 1  # of the gradient that starts at each sample of the compass
+_BELL = np.exp(-(_X**2 + _Y**2) / 12) * (_X < COMPASS_SIDE / 2)
 
 
 @kernel
-def describe(levels: Array, blobs: Array, steps: Array, upright: float, descriptors: Array) -> None:
-    """`blobs` are rows of x, y and level, and `steps` the pixels between samples."""
-    patch = np.empty((SIDE + 2, SIDE + 2), np.float32)
+def describe(levels: Array, blobs: Array, steps: Array, upright: float, chosen: Array, descriptors: Array) -> None:
+    """`blobs` are rows of x, y and level, and `steps` the pixels between samples. Fills the `chosen` rows."""
+    patch, work = np.empty(SAMPLES, np.float32), np.empty((6, SAMPLES), np.float32)
     compass, rows = np.empty((2, COMPASS_BINS)), np.empty((CELLS, DIRECTIONS * SIDE), np.float32)
     slopes, votes = np.empty((3, SIDE * SIDE), np.float32), np.empty((DIRECTIONS, SIDE * SIDE), np.float32)
-    for k in range(len(blobs)):
+    for k in chosen:
         image, x, y = levels[int(blobs[k, 2] + 0.5)], blobs[k, 0], blobs[k, 1]
-        _sample(image, x, y, steps[k], 0.0, COMPASS_SIDE + 2, patch)
-        angle = _heading(patch, upright, compass)
-        _sample(image, x, y, steps[k] * math.cos(angle), steps[k] * math.sin(angle), SIDE + 2, patch)
+        _sample(image, x, y, steps[k], 0.0, COMPASS_SIDE + 2, work, patch)
+        angle = _heading(patch, upright, work, compass)
+        _sample(image, x, y, steps[k] * math.cos(angle), steps[k] * math.sin(angle), SIDE + 2, work, patch)
         _vote(patch, slopes, votes)
         _pool(votes, rows, descriptors[k])
 
 
 @leaf
-def _sample(image: Array, x: float, y: float, cos: float, sin: float, side: int, patch: Array) -> None:
-    half, c, s, zero = (side - 1) / 2, np.float32(cos), np.float32(sin), np.float32(0)
-    right, bottom, one = np.float32(image.shape[1] - 1.01), np.float32(image.shape[0] - 1.01), np.uint32(1)
-    for row in range(side):
-        x0, y0 = np.float32(x - half * cos - (row - half) * sin), np.float32(y - half * sin + (row - half) * cos)
-        for column in range(side):
-            u, v = (
-                min(max(x0 + np.float32(column) * c, zero), right),
-                min(max(y0 + np.float32(column) * s, zero), bottom),
-            )
-            i, j = np.uint32(v), np.uint32(u)
-            u, v = u - np.float32(j), v - np.float32(i)
-            upper = image[i, j] + u * (image[i, j + one] - image[i, j])
-            lower = image[i + one, j] + u * (image[i + one, j + one] - image[i + one, j])
-            patch[row, column] = upper + v * (lower - upper)
+def _sample(image: Array, x: float, y: float, cos: float, sin: float, side: int, work: Array, patch: Array) -> None:
+    """Bilinear, row after row. Only the look-up is done one sample at a time, and the rest in SIMD."""
+    c, s, zero, width = np.float32(cos), np.float32(sin), np.float32(0), np.uint32(image.shape[1])
+    right, bottom = np.float32(image.shape[1] - 1.01), np.float32(image.shape[0] - 1.01)
+    across, down = _ACROSS[int(side > COMPASS_SIDE + 2)], _DOWN[int(side > COMPASS_SIDE + 2)]
+    for k in range(side * side):
+        u, v = np.float32(x) + across[k] * c - down[k] * s, np.float32(y) + across[k] * s + down[k] * c
+        u, v = u if u > zero else zero, v if v > zero else zero
+        u, v = u if u < right else right, v if v < bottom else bottom
+        work[0, k], work[1, k] = u - np.floor(u), v - np.floor(v)
+        work[2, k] = np.floor(v) * np.float32(width) + np.floor(u)
+    pixels, one = image.flat, np.uint32(1)
+    for k in range(side * side):
+        at = np.uint32(work[2, k])
+        work[2, k], work[3, k], work[4, k], work[5, k] = (
+            pixels[at],
+            pixels[at + one],
+            pixels[at + width],
+            pixels[at + width + one],
+        )
+    for k in range(side * side):
+        upper = work[2, k] + work[0, k] * (work[3, k] - work[2, k])
+        patch[k] = upper + work[1, k] * (work[4, k] + work[0, k] * (work[5, k] - work[4, k]) - upper)
 
 
 @leaf
-def _heading(patch: Array, upright: float, compass: Array) -> float:
+def _heading(patch: Array, upright: float, work: Array, compass: Array) -> float:
     """Where most gradients point. Among near equals it favours one direction, as most cameras are held level."""
-    for k in range(COMPASS_BINS):
-        compass[0, k] = 0.0
-    for row in range(COMPASS_SIDE):
-        for column in range(COMPASS_SIDE):
-            gx = patch[row + 1, column + 2] - patch[row + 1, column]
-            gy = patch[row + 2, column + 1] - patch[row, column + 1]
-            place = _turns(gx, gy) * COMPASS_BINS
-            low, weight = int(place), math.sqrt(gx * gx + gy * gy) * _BELL[row] * _BELL[column]
-            compass[0, low % COMPASS_BINS] += weight * (low + 1 - place)
-            compass[0, (low + 1) % COMPASS_BINS] += weight * (place - low)
+    side = COMPASS_SIDE + 2
+    for k in range(COMPASS_SIDE * side - 2):
+        gx, gy = patch[k + side + 2] - patch[k + side], patch[k + 2 * side + 1] - patch[k + 1]
+        work[0, k], work[1, k] = _turns(gx, gy) * np.float32(COMPASS_BINS), np.sqrt(gx * gx + gy * gy) * _BELL[k]
+    compass.fill(0.0)
+    for k in range(COMPASS_SIDE * side - 2):
+        low = np.uint32(work[0, k])
+        upper = work[1, k] * (work[0, k] - np.float32(low))
+        compass[0, low % COMPASS_BINS] += work[1, k] - upper
+        compass[0, (low + 1) % COMPASS_BINS] += upper
     for turn in range(2):
         for k in range(COMPASS_BINS):
             compass[1 - turn, k] = compass[turn, k - 1] + 2 * compass[turn, k] + compass[turn, (k + 1) % COMPASS_BINS]
@@ -82,10 +94,10 @@ def _heading(patch: Array, upright: float, compass: Array) -> float:
 @leaf
 def _turns(x: float, y: float) -> float:
     """atan2 from 0 to 1, within a thousandth."""
-    slope = (abs(y) - abs(x)) / (abs(y) + abs(x) + 1e-9)
-    turns = 0.125 + slope * (0.15625 - 0.03125 * slope * slope)
-    turns = turns if x >= 0 else 0.5 - turns
-    return turns if y >= 0 else 1 - turns
+    slope = (abs(y) - abs(x)) / (abs(y) + abs(x) + np.float32(1e-9))
+    turns = np.float32(0.125) + slope * (np.float32(0.15625) - np.float32(0.03125) * slope * slope)
+    turns = turns if x >= 0 else np.float32(0.5) - turns
+    return turns if y >= 0 else np.float32(1) - turns  # type: ignore[return-value]
 
 
 @leaf
@@ -93,8 +105,9 @@ def _vote(patch: Array, slopes: Array, votes: Array) -> None:
     """A gradient votes for the directions within about 50 degrees of it."""
     for row in range(SIDE):
         for column in range(SIDE):
-            slopes[0, row * SIDE + column] = patch[row + 1, column + 2] - patch[row + 1, column]
-            slopes[1, row * SIDE + column] = patch[row + 2, column + 1] - patch[row, column + 1]
+            at = row * (SIDE + 2) + column
+            slopes[0, row * SIDE + column] = patch[at + SIDE + 4] - patch[at + SIDE + 2]
+            slopes[1, row * SIDE + column] = patch[at + 2 * SIDE + 5] - patch[at + 1]
     for k in range(SIDE * SIDE):
         slopes[2, k] = np.float32(0.65) * np.sqrt(slopes[0, k] * slopes[0, k] + slopes[1, k] * slopes[1, k])
     for direction in range(DIRECTIONS):

@@ -23,7 +23,8 @@ class Sight:
 def sight_of(features: Features, lens: Lens) -> Sight:
     rays = lens.rays(features.pixels)
     valid = np.isfinite(rays[:, 0])
-    features, rays = features.take(valid), rays[valid]
+    if not valid.all():
+        features, rays = features.take(valid), rays[valid]
     angles = lens.pixel_angles(rays)
     noise = NOISE_PIXELS + NOISE_PER_SIZE * np.nan_to_num(features.sizes, nan=USUAL_SIZE)
     return Sight(lens, features, rays, features.sizes * angles, noise * angles)
