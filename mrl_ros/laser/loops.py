@@ -19,7 +19,8 @@ from mrl_ros.results import Match
 RECENT = 16  # scans that a new one is aligned with
 STEADYING = 8  # as many keyframes see the same walls, their errors hardly add up
 WEAK = 0.025  # metres; an axis that is less sure than this hangs on a few points, which may be anything
-MIN_CONFLICT = 0.4
+DOUBTFUL_FIT, MIN_CONFLICT = 0.5, 0.4
+BLOCKED = 0.6  # what a new wall counts against a vanished one; it may be a door or a vehicle
 SECTORS = 90
 
 
@@ -49,8 +50,7 @@ class LaserScout:
         shrunk = sight._replace(points=sight.points / scale)
         found = odometry.motion(self._field, shrunk, to_planar(inverse(self._T_path_field) @ guess) / scale)
         if found is None:
-            conflict = _seen_through(moved_points(inverse(guess), self._recent[-1]), sight)
-            return Match(guess, covariance, -1.0, 0.0, conflict, 0.0) if conflict > MIN_CONFLICT else None
+            return self._denial(sight, guess, covariance)
         pose = found[0][None] + middle
         sums = align(self._field, sight.hits / scale, pose, 0.0, 4)
         fit = sums[0, SUPPORT] / len(sight.hits)
@@ -59,7 +59,12 @@ class LaserScout:
         spread = turn @ uncertainty(self._field, sums)[0][0] @ turn.T
         spread[:2, :2] += spread[:2, :2] @ spread[:2, :2] / WEAK**2
         T_path_base = self._T_path_field @ from_planar(*(pose[0] - middle) * scale)
-        return Match(T_path_base, spatial_covariance(spread), 1.0, fit, 0.0, 0.0)
+        denial = fit < DOUBTFUL_FIT and self._denial(sight, T_path_base, covariance)
+        return denial or Match(T_path_base, spatial_covariance(spread), 1.0, fit, 0.0, 0.0)
+
+    def _denial(self, sight: Scan, T_path_base: Transform, covariance: Array) -> Match | None:
+        conflict = _conflict(moved_points(inverse(T_path_base), self._recent[-1]), sight)
+        return Match(T_path_base, covariance, -1.0, 0.0, conflict, 0.0) if conflict > MIN_CONFLICT else None
 
     def keep(self, sight: Scan, T_path_base: Transform) -> None:
         self._recent.append(moved_points(T_path_base, sight.hits))
@@ -77,11 +82,12 @@ class LaserScout:
         return loops_shape.LaserShape(geometry).descriptor(), geometry
 
 
-def _seen_through(earlier: Array, scan: Scan) -> float:
-    """The share of the directions in which the scan reaches beyond what an earlier one hit."""
+def _conflict(earlier: Array, scan: Scan) -> float:
+    """The share of the directions in which one of two scans reaches beyond what the other hit, people aside."""
     nearest = np.full((2, SECTORS), np.inf)
     for ranges, hits in zip(nearest, (earlier, scan.hits), strict=True):
-        x, y = (hits[:, :2] - scan.origin).T
+        x, y = (hits[hits[:, 2] == 0, :2] - scan.origin).T
         np.minimum.at(ranges, (np.arctan2(y, x) % math.tau * SECTORS / math.tau).astype(int) % SECTORS, np.hypot(x, y))
     before, now = nearest[:, np.isfinite(nearest).all(axis=0)]
-    return np.count_nonzero(now > 1.1 * before + 0.5) / max(len(before), SECTORS / 6)
+    vanished, new = np.count_nonzero(now > 1.1 * before + 0.5), np.count_nonzero(before > 1.1 * now + 0.5)
+    return (vanished + BLOCKED * new) / max(len(before), SECTORS / 6)

@@ -39,6 +39,7 @@ class Mapping:
     graph: PoseGraph
     solution: Solution
     points: Array  # a sample of what was seen, to draw
+    keys: list[Key]  # of each node; a patch's track is its recording's number
 
 
 def map_together(
@@ -75,7 +76,7 @@ def map_together(
         poses[joined] = inverse(poses[origin] if site else trail.laid(middles, placed())[0][1]) @ poses[joined]
     trajectories = [trail.laid(middles, placed()) for trail, middles in followed]
     unjoined = [n for n, (trail, _) in enumerate(followed) if len(trajectories[n]) < max(1, len(trail.stamps))]
-    return Mapping(trajectories, unjoined, *layout.picture(poses), shapes.points(placed()))
+    return Mapping(trajectories, unjoined, *layout.picture(poses), shapes.points(placed()), layout.keys)
 
 
 def _sensors(recordings: Sequence[Recording], site: Map | None) -> list[str]:
