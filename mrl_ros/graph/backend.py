@@ -18,7 +18,8 @@ from mrl_ros.graph.settings import GraphSettings
 from mrl_ros.graph.window import Window
 from mrl_ros.results import Belief, Hypothesis, Measured, Status
 
-SOLVE_SECONDS, SOLVE_FRAMES = 0.5, 8  # whichever comes first
+SOLVE_FRAMES = 10
+SOLVE_SECONDS = 0.5  # or this soon, if a late frame or GNSS waits, which the graph weighs better than the filter
 LEASH_SIGMAS, LEASH_METRES, LEASH_RADIANS = 3.0, 0.05, 0.02  # how far from the filter's pose the graph's may be
 FLAT = 1e-7  # the variance of height in a match that takes the floor for a plane
 
@@ -35,7 +36,8 @@ class Backend:
         self._window: Window | None = None
         self._made_for = ("", "")  # the map and the kernel
         self._waiting: list[tuple[Belief, Measured]] = []
-        self._solved_ns = 0
+        self._solved_ns = self._newest_ns = 0
+        self._urgent = False
         self._correction: Transform = np.eye(4)  # from the filter's pose to the graph's, in the map's frame
 
     def process(self, belief: Belief) -> Belief:
@@ -62,7 +64,10 @@ class Backend:
         if window and made_for == self._made_for and not reseated and (flat or not (match and window.planar)):
             if measured:
                 self._waiting.append((belief, measured))
-            due = len(self._waiting) >= SOLVE_FRAMES or belief.stamp_ns >= self._solved_ns + SOLVE_SECONDS * SECOND
+                self._urgent |= measured.position is not None or belief.stamp_ns < self._newest_ns
+            self._newest_ns = max(self._newest_ns, belief.stamp_ns)
+            overdue = self._urgent and belief.stamp_ns >= self._solved_ns + SOLVE_SECONDS * SECOND
+            due = overdue or len(self._waiting) >= SOLVE_FRAMES
             T_map_base: Transform = self._correction.dot(best.T_map_base)
             if not due and _within_leash(T_map_base, best):
                 return T_map_base
@@ -74,7 +79,8 @@ class Backend:
         return best.T_map_base
 
     def _solved(self, belief: Belief, correction: Transform) -> None:
-        self._waiting, self._solved_ns, self._correction = [], belief.stamp_ns, correction
+        self._waiting, self._urgent, self._correction = [], False, correction
+        self._solved_ns = self._newest_ns = belief.stamp_ns
 
 
 def _within_leash(T_map_base: Transform, best: Hypothesis) -> bool:

@@ -12,7 +12,6 @@ from mrl_ros.graph.twists import carried, inverses, squared_distances
 REACH = 24  # steps of odometry within which the ends of two loops are neighbours
 NEIGHBOURS = 2  # how many of those each loop is held against, in each of two sweeps
 CLIQUE_STARTS = 8
-LEAST_WRONGED = 10  # for fewer, it does more harm than good to loosen the graph again
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,7 @@ class Claims:
 class Runs:
     """Loops that agree with their neighbours stand or fall together, and one can speak for the others."""
 
-    run: Array  # for each loop, the lowest loop of its run
-    size: Array  # how many are in that
+    size: Array  # for each loop, how many are in its run
     piece: Array  # its stretch of that run, as a number that no other stretch has
     partners: Array  # how many neighbours agree with it
 
@@ -56,8 +54,8 @@ class Neighbours:
 
     def __init__(self, graph: PoseGraph, odometry: Odometry, loops: Array) -> None:
         claims = Claims.of(graph, odometry.poses, loops, odometry.step)
-        self._near, self._far = odometry.step[claims.near], odometry.step[claims.far]
-        a, b = _close_pairs(self._near, self._far).T
+        self._near = odometry.step[claims.near]
+        a, b = _close_pairs(self._near, odometry.step[claims.far]).T
         robots = odometry.robot[claims.near] * len(odometry.robot) + odometry.robot[claims.far]
         a, b = a[robots[a] == robots[b]], b[robots[a] == robots[b]]
         far = carried(odometry.covariances(claims.far[a], claims.far[b]), graph.space.adjoints(claims.corrections[a]))
@@ -72,20 +70,7 @@ class Neighbours:
         start = np.full(count, self._near.max(initial=0))
         np.minimum.at(start, run, self._near)
         piece = np.unique(run + count * ((self._near - start[run]) // REACH), return_inverse=True)[1]
-        return Runs(run, np.bincount(run)[run], piece, np.bincount(agreeing.ravel(), minlength=count))
-
-    def usurpers(self, runs: Runs, taken: Array) -> Array:
-        """Marks loops of short runs that are in, at places where many of a longer run that is mostly in are out."""
-        wronged = ~taken & (2 * np.bincount(runs.run, taken)[runs.run] > runs.size)
-        if wronged.sum() < LEAST_WRONGED:
-            return np.zeros(len(taken), bool)
-        longest = np.zeros(max(self._near.max(), self._far.max()) // REACH + 2, int)
-        for steps in (self._near[wronged], self._far[wronged]):
-            for beside in (-1, 0, 1):
-                np.maximum.at(longest, steps // REACH + beside, runs.size[wronged])
-        return np.asarray(
-            taken & (2 * runs.size < np.maximum(longest[self._near // REACH], longest[self._far // REACH]))
-        )
+        return Runs(np.bincount(run)[run], piece, np.bincount(agreeing.ravel(), minlength=count))
 
 
 def disagreements(graph: PoseGraph, claims: Claims, poses: Transform, draws: Array) -> Array:

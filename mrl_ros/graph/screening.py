@@ -115,13 +115,7 @@ class Screening:
                 accepted[joining] = True
                 if len(joining):
                     return 0, accepted, poses
-        if self._widened(state):
-            return 0, accepted, self.poses
-        # The loops of a false run that got in first vouch for each other. So they go out once, and may come back.
-        usurpers = self._neighbours.usurpers(state.runs, accepted[self._loops]) & (self._expulsions == 0)
-        accepted[self._loops[usurpers]] = False
-        self._expulsions += usurpers
-        return 0 if usurpers.any() else len(STAGES), accepted, self.poses
+        return 0 if self._widened(state) else len(STAGES), accepted, self.poses
 
     def _widened(self, state: State) -> bool:
         """If even the loops that are in fit badly, the noise is understated. The others have no say: they may be
