@@ -10,7 +10,10 @@ from mrl_ros.stored import StoredLayer
 
 
 class View(Protocol):
-    """One frame, held against the map. Threads may share it."""
+    """One frame, held against the map. Threads may share it.
+
+    One that can track but not search says why in an attribute `cannot_search`.
+    """
 
     @property
     def problem(self) -> str | None:

@@ -41,6 +41,7 @@ def cached(name: str, make: Callable[[], StoredMap]) -> StoredMap:
             write_map(entry, made)
         except InputError as error:
             raise _unwritable(error.__cause__ or error) from error
+        del made  # or a large map would be in memory twice
         return read_folder(entry)
 
 

@@ -15,6 +15,7 @@ class Method(NamedTuple):
     kind: str
     layer: str  # a class that meets sensor.Layer
     stand_in: bool = False  # used only by a robot that has none of the sensors that the map was made for
+    coarse: bool = False  # it proposes places, and can confirm none
 
 
 # A sensor takes the first that the map has the layer for.
@@ -23,7 +24,7 @@ METHODS = (
     Method(LidarFrame.sensor, CLOUD, "mrl_ros.lidar.layer:LidarLayer"),
     Method(CameraFrame.sensor, VISUAL, "mrl_ros.camera.layer:CameraLayer"),
     Method(CameraFrame.sensor, SCENE_COORDINATES, "mrl_ros.learned.coordinates.layer:CoordinateLayer"),
-    Method(CameraFrame.sensor, POSE_REGRESSION, "mrl_ros.learned.regression.layer:RegressionLayer"),
+    Method(CameraFrame.sensor, POSE_REGRESSION, "mrl_ros.learned.regression.layer:RegressionLayer", coarse=True),
     Method(LabelFrame.sensor, LANES, "mrl_ros.lanes.layer:LabelLayer"),
     Method(CameraFrame.sensor, LANES, "mrl_ros.lanes.layer:PaintLayer", stand_in=True),
     Method(DepthFrame.sensor, CLOUD, "mrl_ros.crossmodal.depth:DepthLayer", stand_in=True),

@@ -46,6 +46,7 @@ class Map:
                 self._methods.setdefault(method.sensor, method)
         self.sensors = tuple(name for name, use in self._methods.items() if use.kind in kinds and not use.stand_in)
         self.stand_ins = tuple(name for name in self._methods if name not in self.sensors)
+        self.coarse = {name for name, use in self._methods.items() if use.coarse}
         self._layers: dict[str, Layer] = {}
         self._views: deque[tuple[Frame, View]] = deque(maxlen=RECENT_VIEWS)
 

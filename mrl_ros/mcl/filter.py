@@ -21,6 +21,7 @@ from mrl_ros.sensor import View
 from mrl_ros.settings import Settings
 
 MAP_FOLLOWS_POSE = 30.0  # seconds within which a new map is taken to be the one that a given pose was meant for
+UNCONFIRMED = "the map is too coarse for this sensor to confirm a pose"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Mcl:
         self._offer: _Offer | None = None
         self._last_given: tuple[Gaussian, Moment] | None = None
         self._problem: str | None = None  # of the last frame
+        self._cannot_search: str | None = None
         self._silent = False
 
     @property
@@ -66,21 +68,23 @@ class Mcl:
             self._odometer, self._history, self._last_given = Odometer(), History(), None
             self._offer = self._offer and replace(self._offer, T_odom_base=None)
             self._start_over("time jumped back")
-        motion = self._odometer.advance(frame, self._site.view(frame), T_odom_base)
-        view = self._site.guided_view(frame)
+        plain = self._site.view(frame)
+        self._problem = plain.problem or (UNCONFIRMED if self._only_proposes(frame.sensor) else None)
+        self._cannot_search, self._silent = getattr(plain, "cannot_search", None), False
+        view = None if self._problem else self._site.guided_view(frame)
+        motion = self._odometer.advance(frame, plain, T_odom_base)
         now = self._history.add(frame, self._odometer.T_path_base)
-        self._problem, self._silent = view.problem, False
         for track in self._standing.weighted_tracks():
             track.follow(motion, view, now.number, novelty(motion.T))
         self._standing.schedule.moved(math.hypot(*motion.T[:3, 3]))
         if self._offer:
             self._take(self._offer, view, now)
-        self._standing.see_frame(now, self.settings, usable=not view.problem)
+        self._standing.see_frame(now, self.settings, usable=view is not None)
         best = next(iter(self._standing.weighted_tracks()), None)
         match = best.match if best and best.corrected else None
         if match and self._standing.leader:
             self._odometer.pin(match)
-        wants_search = not view.problem and self._standing.wants_search(now, self.settings)
+        wants_search = view is not None and self._standing.wants_search(now, self.settings)
         return self._conclude(wants_search, Measured(motion.covariance, match, self._site.position(frame)))
 
     def add_matches(self, matches: Matches) -> Belief | None:
@@ -88,7 +92,7 @@ class Mcl:
         search, hint = matches.search, self._standing.schedule.hint
         wanted = search.map_id == self._site.id and (search.hint is None) == (hint is None)
         findings = self._history.findings(matches) if wanted else None
-        if findings is None:
+        if findings is None or self._only_proposes(findings.then.sensor):
             return None
         self._standing.see_search(findings, self._history.now, self.settings)
         return self._conclude(wants_search=False)
@@ -148,7 +152,11 @@ class Mcl:
         particles[:, 3] /= particles[:, 3].sum() or 1.0
         return particles
 
-    def _take(self, offer: _Offer, view: View, now: Moment) -> None:
+    def _only_proposes(self, sensor: str) -> bool:
+        """A coarse sensor has no say on a pose that leads or is claimed."""
+        return sensor in self._site.coarse and bool(self._standing.leader or self._standing.claim or self._offer)
+
+    def _take(self, offer: _Offer, view: View | None, now: Moment) -> None:
         pose = offer.pose
         if offer.T_odom_base is not None:
             pose = pose.then(odometry_motion(inverse(offer.T_odom_base) @ self._odometer.T_odom_base))
@@ -176,7 +184,7 @@ class Mcl:
     def _conclude(self, wants_search: bool, measured: Measured | None = None) -> Belief:
         now, tracks = self._history.now, self._standing.weighted_tracks()
         hypotheses = tuple(Hypothesis(track.pose.T, track.pose.covariance, share) for track, share in tracks.items())
-        status, reason, coasting = verdict(self._standing, self._problem, self.settings)
+        status, reason, coasting = verdict(self._standing, self._problem, self._cannot_search, self.settings)
         self.belief = Belief(
             stamp_ns=now.stamp_ns,
             frame_id=now.frame_id,

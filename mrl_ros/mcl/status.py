@@ -21,8 +21,8 @@ class Verdict(NamedTuple):
     coasting: bool = False
 
 
-def verdict(standing: Standing, problem: str | None, settings: Settings) -> Verdict:
-    """`problem` is why the last frame could not be used."""
+def verdict(standing: Standing, problem: str | None, cannot_search: str | None, settings: Settings) -> Verdict:
+    """Given why the last frame could not be used, and why it could not be searched for."""
     if standing.leader:
         found = _of_leader(standing.leader, problem)
     elif problem:
@@ -32,7 +32,7 @@ def verdict(standing: Standing, problem: str | None, settings: Settings) -> Verd
     elif standing.claim:
         found = Verdict(Status.LOST, f"the {standing.claim.trust.name} is not yet confirmed")
     elif standing.may_search(settings):
-        found = Verdict(Status.LOST, "no place fits")
+        found = Verdict(Status.LOST, cannot_search or "no place fits")
     else:
         found = Verdict(Status.LOST, "waiting for a call to relocalize, or for a pose")
     return found._replace(reason=f"{standing.note}; {found.reason}") if standing.note else found

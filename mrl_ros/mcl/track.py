@@ -37,9 +37,10 @@ class Track:
     def particles(self) -> Array:
         return self._particles.poses if self._particles else to_planar(self.pose.T)[None]
 
-    def follow(self, motion: Gaussian, view: View, number: int, novelty: float) -> None:
+    def follow(self, motion: Gaussian, view: View | None, number: int, novelty: float) -> None:
+        """With no view, by the motion alone."""
         self.leapt = False
-        if view.problem:
+        if view is None:
             self.pose, self.match, self.corrected, self._particles = self.pose.then(motion), None, False, None
             return
         particles = self._particles = self._particles or Particles(self.pose, self._rng)
