@@ -8,7 +8,7 @@ import pytest
 from conftest import ROOT
 from driving import is_near, is_right, scan_at
 
-from mrl_ros.api import CameraFrame, InputError, LaserFrame, LidarFrame, Localizer, load_map
+from mrl_ros.api import CameraFrame, DepthFrame, InputError, LaserFrame, LidarFrame, Localizer, load_map
 from mrl_ros.geometry import from_planar
 from mrl_ros.sim.laser import Laser
 from mrl_ros.sim.lidar import Lidar
@@ -41,9 +41,20 @@ def test_a_cloud_may_come_as_a_list_with_holes(warehouse_path):
     assert is_right(belief, START)
 
 
+def test_a_buffer_may_be_filled_again(warehouse_path):
+    localizer, buffer = Localizer(load_map(warehouse_path)), np.empty((4000, 3), np.float32)
+    for T_map_base in START, START @ from_planar(0.8, 0, 0.5):
+        scan = Lidar().scan(world(), T_map_base, rng := np.random.default_rng(0))
+        buffer[:] = rng.permutation(scan.points)[: len(buffer)]
+        assert is_near(localizer.locate(LidarFrame(0, "lidar", scan.T_base_sensor, buffer)).T_map_base, T_map_base)
+
+
 @pytest.mark.parametrize(
     ("frame", "cause"),
     [
+        (LaserFrame(1.7e9, "a", STILL, [0], [1]), "nanoseconds"),
+        (LidarFrame(0, "a", STILL, np.ones((2, 3)), [0, 1e8]), "seconds after the stamp"),
+        (DepthFrame(0, "a", STILL, np.ones((9, 9), "u2"), K=np.eye(3), distortion=[]), "metres"),
         (LaserFrame(0, "a", STILL, [0, 1, 2], [1, 1]), "ranges has the shape"),
         (LaserFrame(0, "a", 2 * STILL, [0], [1]), "not a rotation"),
         (LidarFrame(0, "a", STILL, np.ones((9, 4))), "N x 3"),

@@ -194,3 +194,9 @@ def test_a_right_camera_in_the_left_frame_is_moved_by_the_baseline():
 def test_images_in_a_link_s_body_frame_look_ahead():
     (frame,) = frames(mount(child="camera_link", T=np.eye(4)), info(), image(1, frame_id="camera_link"))
     assert frame.T_base_sensor[:3, 2] == pytest.approx([1, 0, 0])
+
+
+def test_a_bayer_image_that_the_transport_has_made_grey_stays_as_it_is():
+    assert np.array_equal(
+        decode_picture(compressed(1, saved(GREY), "bayer_rggb8; jpeg compressed mono8").message), GREY
+    )

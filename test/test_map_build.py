@@ -10,8 +10,9 @@ from test_commands import files, mrl
 
 from mrl_ros.building.poses import Poses
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import from_planar
+from mrl_ros.geometry import from_planar, from_row
 from mrl_ros.grid import FREE, OCCUPIED
+from mrl_ros.maps.folder import write_map
 from mrl_ros.maps.nav2 import read_grid
 from mrl_ros.maps.prepared import Map
 from mrl_ros.maps.sources import read_map
@@ -23,6 +24,7 @@ from mrl_ros.sim.recording import write_bag
 from mrl_ros.sim.simulator import Simulator
 from mrl_ros.sim.survey import mapping_drive
 from mrl_ros.sim.worlds import warehouse
+from mrl_ros.stored import CLOUD, VISUAL, Datum, StoredMap, point_layer
 
 WORLD = warehouse()
 
@@ -95,10 +97,37 @@ def test_a_bad_request_is_named_and_the_old_map_stays(options, cause):
     assert files() == before
 
 
+def test_a_drive_on_another_storey_does_not_overwrite_the_grid():
+    record("mapping", tour=WORLD.tour[:2])
+    build("mapping", "-o", "site")
+    lift = from_row([0, 0, 3, 0, 0, 0, 1])
+    write_trajectory(Path("up.tum"), [(at, lift @ T) for at, T in read_trajectory(Path("mapping.tum"))])
+    assert "one floor" in build("mapping", "--poses", "up.tum", "--extend", "site", "-o", "new", status=1)
+
+
+def test_inputs_whose_frames_are_not_tied_together_are_refused():
+    record("mapping", tour=WORLD.tour[:2])
+    for kind, datum in (CLOUD, Datum(48, 11)), (VISUAL, Datum(48, 11.001)):
+        write_map(Path(kind), StoredMap({kind: point_layer(np.eye(3))}, datum))
+    assert "another datum" in mrl("map", "build", CLOUD, VISUAL, "-o", "site", status=1)
+    Path("model/images").mkdir(parents=True)
+    for name, text in ("cameras.txt", "1 PINHOLE 9 9 5 5 4 4"), ("images.txt", "1 1 0 0 0 0 0 0 1 a"), ("images/a", ""):
+        Path("model", name).write_text(text)
+    assert "Give --poses" in mrl("map", "build", "model", "mapping", "-o", "site", status=1)
+
+
+def test_a_map_without_a_grid_does_not_keep_the_nav2_copy_of_the_one_before(warehouse_path):
+    write_map(Path("seen"), StoredMap({VISUAL: point_layer(np.eye(3))}))
+    for source in warehouse_path, "seen":
+        mrl("map", "build", source, "-o", "site")
+    assert not [*Path("site").glob("map.yaml"), *Path("site").glob("map.pgm")]
+    assert "also an input" in mrl("map", "build", "site/map.json", "-o", "site", status=1)
+
+
 def test_poses_are_interpolated_only_where_the_robot_cannot_have_strayed():
     stamps = np.array([0, 0.2, 5.2, 60]) * SECOND
     poses = Poses(zip(map(int, stamps), [from_planar(x, 0, 0) for x in (0, 1, 9, 9)], strict=True))
     for seconds, x in ((0.05, 0.25), (0.201, 1), (30, 9), (60.001, 9)):
         assert is_near(poses.at(int(seconds * SECOND)), from_planar(x, 0, 0), 1e-6, 1e-3)
     assert [poses.at(int(seconds * SECOND)) for seconds in (-1, 3, 61)] == [None] * 3
-    assert poses.twist(0) == pytest.approx([5, 0, 0, 0, 0, 0])
+    assert poses.twist(0, -0.1, 0) == pytest.approx([5, 0, 0, 0, 0, 0])

@@ -80,3 +80,12 @@ def test_a_malformed_cloud_names_its_fault(change, cause):
         setattr(message, name, value)
     with pytest.raises(InputError, match=cause):
         decode_cloud(message, np.eye(4))
+
+
+@pytest.mark.parametrize(
+    ("times", "stray"), [((SWEEP * 1e9).astype("u4"), 3_604_361_924), (STAMP + SWEEP, 0), (SWEEP.astype("f4"), 7)]
+)
+def test_a_stray_time_does_not_spoil_the_others(times, stray):
+    records = points(t=times)
+    records["t"][20] = stray
+    assert decoded(records).times == pytest.approx(np.where(np.arange(60) == 20, 0.05, SWEEP), abs=4e-3)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from bag_helpers import (
     GREY,
+    POINTS,
     K,
     cloud,
     compressed,
@@ -24,7 +25,10 @@ from bag_helpers import (
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from mrl_ros.building.poses import Poses
+from mrl_ros.building.recording import BagSurvey, Recording
 from mrl_ros.errors import InputError
+from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import from_planar, from_row
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.cameras import T_BODY_OPTICAL
@@ -71,6 +75,7 @@ def test_a_bag_that_the_map_cannot_serve_says_so(opened):
 
 def test_what_other_nodes_make_is_no_sensor(opened):
     made = ["/local_costmap/clearing_endpoints", "/cloud_registered_body", "/kiss/frame", "/camera/depth/color/points"]
+    made += ["/front_radar/points", "/mobile_base/sensors/bumper_pointcloud"]
     pictures = ["/mrl/match_image", "/camera/image_rect", "/camera/image_annotated", "/ouster/signal_image"]
     bag = opened(
         *(cloud(1, topic=topic) for topic in ["/ouster/points", *made]),
@@ -81,6 +86,32 @@ def test_what_other_nodes_make_is_no_sensor(opened):
     playback = Playback(bag, Settings())
     assert playback.sensor_topics == ["/camera/image_raw", "/ouster/points"]
     assert "/ouster/signal_image is not used" in playback.intake.findings[0].cause
+
+
+def test_the_scan_that_a_lidar_s_driver_adds_is_used_only_where_the_cloud_is_not(opened):
+    bag = opened(scan(1), cloud(1, topic="/ouster/points"), scan(1, "lidar", "/ouster/scan"))
+    playback = Playback(bag, Settings())
+    assert playback.sensor_topics == ["/ouster/points", "/scan"]
+    assert "/ouster/scan is not used" in playback.intake.findings[0].cause
+    assert Playback(bag, Settings(), sensors=["laser"], stand_ins=["lidar"]).counts == {"laser": 2}
+    assert len(Playback(bag, Settings(), ["ouster/scan", "ouster/points"])) == 2
+
+
+def test_the_cloud_that_a_laser_s_driver_adds_is_no_lidar(opened):
+    flat = POINTS.copy()
+    flat["z"] = 0
+    bag = opened(scan(1), cloud(1, flat, "/cloud", "laser"))
+    assert Playback(bag, Settings()).sensors == {"laser"}
+    assert Playback(bag, Settings(), sensors=["lidar"], stand_ins=["laser"]).sensors == {"laser"}
+
+
+def test_a_survey_de_skews_by_its_poses_during_the_sweep_and_by_the_gyro(opened):
+    points = np.array([(1 + i, 2, 3, -i / 490) for i in range(50)], [(name, "<f4") for name in "xyzt"])
+    bag = opened(*drive(1, 2.2, lambda t: imu(t, rate=(0, 0, -0.01))), cloud(1.9, points), cloud(2, points))
+    poses = Poses((ns(t), from_planar(x, 0, 0)) for t, x in [(1.9, 0), (2, 1), (2.1, 1.5)])
+    survey = BagSurvey([(Recording(Playback(bag, Settings(), use_odometry=False)), poses)])
+    for frame, _ in survey.frames(LidarFrame):
+        assert frame.twist == pytest.approx([10, 0, 0, 0, 0, 0.01], abs=1e-4)
 
 
 def test_a_camera_that_is_not_calibrated_is_left_out_unless_it_is_all_there_is(opened):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bag_helpers import cloud, fix
+from bag_helpers import cloud, fix, scan
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from live_robot import LiveRobot
 from mrl_ros_msgs.msg import Observation, Status
@@ -101,6 +101,20 @@ def test_the_drop_in_finds_a_lidar_in_a_cloud_and_leaves_other_clouds_alone(ros,
     robot.drive()
     filtered.publish(serialized(dict(sensor_messages(robot.sim.robot, robot.last))["points"]))
     ros.until(lambda: not filtered.get_subscription_count())
+
+
+def test_the_scan_that_a_lidar_s_driver_adds_is_let_go(ros, hall):
+    ros.start("suite", yaml_filename=saved(ros, **{GRID: grid_layer(hall), CLOUD: point_layer(survey.cloud(hall))}))
+    robot = LiveRobot(ros, Simulator(hall, Robot.carrying(Lidar()), seed=1)).connect()
+    ring = robot.publisher(LaserScan, "scan")
+    ring.publish(serialized(scan(1, Lidar().frame_id).message))
+    sending_until(robot, lambda: not ring.get_subscription_count())
+    assert heard(robot) == {"points"}
+
+
+def test_the_drop_in_refuses_a_map_that_it_could_not_hand_to_amcl(ros):
+    suite = ros.start("nav2_suite", yaml_filename=saved(ros, **{VISUAL: point_layer(np.eye(3))}), autostart_node=True)
+    ros.until(lambda: "has no grid" in suite.log)
 
 
 def test_a_camera_says_what_it_lacks_and_a_laser_carries_on_when_it_stops(ros, hall, visual):

@@ -42,5 +42,9 @@ def _joined(paths: Sequence[Path]) -> StoredMap:
         stored = read_map(path)
         if twice := joined.layers.keys() & stored.layers.keys():
             raise InputError(f"{path} holds a {twice.pop()} layer, and so does another input. Give one of them.")
+        if joined.datum and stored.datum and joined.datum != stored.datum:
+            raise InputError(
+                f"{path} has another datum than the other input, so their frames differ. Give one of them."
+            )
         joined = StoredMap({**joined.layers, **stored.layers}, joined.datum or stored.datum)
     return joined

@@ -3,10 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
-import numpy as np
-
 from mrl_ros.frames import SECOND
-from mrl_ros.geometry import Array, Transform, difference, inverse, moved, separation
+from mrl_ros.geometry import Array, Transform, difference, moved, separation
+from mrl_ros.messages.motion import twist_between
 from mrl_ros.messages.trajectory import Stamped
 
 SAME_MOMENT = SECOND // 200  # files round their stamps
@@ -29,7 +28,10 @@ class Poses:
                 return moved(before, difference(after, before) * (stamp_ns - around[0]) / (around[1] - around[0]))
         return next((self._by_stamp[stamp] for stamp in around if abs(stamp - stamp_ns) <= SAME_MOMENT), None)
 
-    def twist(self, stamp_ns: int) -> Array | None:
-        """Over the next twentieth of a second, which is half of a usual sweep."""
-        now, later = self.at(stamp_ns), self.at(stamp_ns + SECOND // 20)
-        return None if now is None or later is None else 20 * difference(inverse(now) @ later, np.eye(4))
+    def twist(self, stamp_ns: int, start: float, end: float) -> Array | None:
+        """From `start` to `end` seconds after the stamp, or on the one side of it that has poses."""
+        for first, last in (start, end), (0.0, end - start), (start - end, 0.0):
+            before, after = (self.at(stamp_ns + round(seconds * SECOND)) for seconds in (first, last))
+            if before is not None and after is not None:
+                return twist_between(before, after, end - start)
+        return None

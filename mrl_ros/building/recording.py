@@ -8,6 +8,7 @@ from mrl_ros.errors import InputError
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import Transform
 from mrl_ros.messages.intake import Reading
+from mrl_ros.messages.motion import sweep_of
 from mrl_ros.messages.playback import Playback
 from mrl_ros.messages.trajectory import stamp_text
 from mrl_ros.stored import AnyFrame
@@ -58,11 +59,11 @@ def _posed(
     recording: Recording, sensors: Sequence[str], poses: Poses, kinds: tuple[type[AnyFrame], ...]
 ) -> Iterator[tuple[AnyFrame, Transform]]:
     first_ns, found = None, False
-    for frame, _ in recording.readings(sensors):
+    for frame, T_odom_base in recording.readings(sensors):
         first_ns = first_ns or frame.stamp_ns
         if isinstance(frame, kinds) and (T_map_base := poses.at(frame.stamp_ns)) is not None:
             found = True
-            yield frame if frame.twist is not None else replace(frame, twist=poses.twist(frame.stamp_ns)), T_map_base
+            yield _moving(frame, poses) if T_odom_base is None or frame.twist is None else frame, T_map_base
     if not found:
         span = " to ".join(stamp_text(poses.stamps[end]) for end in (0, -1))
         raise InputError(
@@ -70,3 +71,12 @@ def _posed(
             f"{stamp_text(first_ns or 0)} s, and the poses run from {span} s. Give poses in seconds of the same "
             "clock, at the frames' stamps or at least twice a second."
         )
+
+
+def _moving(frame: AnyFrame, poses: Poses) -> AnyFrame:
+    """Without odometry, the velocity comes from the poses. A gyro's turn rate is kept."""
+    if (twist := poses.twist(frame.stamp_ns, *sweep_of(frame))) is None:
+        return frame
+    if frame.twist is not None:
+        twist[3:] = frame.twist[3:]
+    return replace(frame, twist=twist)

@@ -14,7 +14,7 @@ from mrl_ros.building.recording import BagSurvey, Recording
 from mrl_ros.cli.output import busy, refuse_overwriting, unwinding_on_sigterm, warn
 from mrl_ros.errors import InputError
 from mrl_ros.files import make_folder, replacing
-from mrl_ros.maps.folder import claim_folder, write_map
+from mrl_ros.maps.folder import MANIFEST, claim_folder, write_map
 from mrl_ros.maps.nav2 import write_grid
 from mrl_ros.maps.prepared import Map
 from mrl_ros.messages.bags import Bag
@@ -22,6 +22,8 @@ from mrl_ros.messages.playback import Playback
 from mrl_ros.messages.trajectory import Stamped, read_trajectory, write_trajectory
 from mrl_ros.settings import MclSettings
 from mrl_ros.stored import BuildOptions, Datum, StoredMap, Survey
+
+NAV2_COPY = ("map.yaml", "map.pgm")
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,12 @@ class MapJob:
     def _refuse_conflicts(self, inputs: Inputs) -> None:
         if not inputs.bags and (self.poses or self.trajectories):
             raise InputError("--poses and --trajectories are for bags, and the input has none. Leave them out.")
+        if inputs.bags and inputs.image_surveys and not self.poses:
+            raise InputError("The bags' poses would be in another frame than the images'. Give --poses in that frame.")
         if self.report and (self.poses or not inputs.bags):
             raise InputError("--report shows the poses that are worked out for bags. Leave it out, or --poses.")
-        outputs = [self.output, self.output / "map.yaml", self.report, *self._trajectory_files(inputs)]
+        own_files = (self.output / name for name in (MANIFEST, *NAV2_COPY))
+        outputs = [self.output, *own_files, self.report, *self._trajectory_files(inputs)]
         refuse_overwriting(outputs, [*self.inputs, self.extend, self.poses])
 
     def _trajectory_files(self, inputs: Inputs) -> list[Path]:
@@ -104,5 +109,8 @@ class MapJob:
             grid = site.grid
             write_map(self.output, site.stored)
             if grid:
-                write_grid(self.output / "map.yaml", grid)
+                write_grid(self.output / NAV2_COPY[0], grid)
+            else:
+                for name in NAV2_COPY:  # of the map that was there before
+                    (self.output / name).unlink(missing_ok=True)
         click.echo(f"Wrote {click.format_filename(self.output)}, for a {' or '.join(site.sensors)}.")

@@ -25,6 +25,7 @@ def build_layer(survey: Survey, previous: StoredLayer | None, options: BuildOpti
     fans, poses = _fans(survey, inverse(old.T_map_grid), old.resolution, options)
     if not fans:
         raise InputError("No laser scan is level and has a return. Check the laser's mounting in tf.")
+    floor = _floor(np.array(poses), previous.facts.get("floor", [])[:1] if previous else [])
     corners = [corner for fan in fans for corner in (fan.min(axis=0), fan.max(axis=0))]
     corners += [np.zeros(2), np.array(old.cells.shape[::-1])] if previous else []
     low = np.floor(np.min(corners, axis=0) - MARGIN / old.resolution).astype(int)
@@ -44,7 +45,7 @@ def build_layer(survey: Survey, previous: StoredLayer | None, options: BuildOpti
         cells[window][kept] = old.cells[kept]
     x, y, _, _ = old.T_map_grid @ (*(low * old.resolution), 0.0, 1.0)
     grid = Grid(cells, old.resolution, (round(float(x), 6), round(float(y), 6), old.origin[2]))
-    return StoredLayer(grid_layer(grid).arrays, previous.facts if previous else {"floor": _floor(np.array(poses))})
+    return StoredLayer(grid_layer(grid).arrays, previous.facts if previous else {"floor": floor})
 
 
 def _fans(
@@ -64,12 +65,12 @@ def _fans(
     return fans, poses
 
 
-def _floor(poses: Transform) -> list[float]:
+def _floor(poses: Transform, earlier_heights: list[float]) -> list[float]:
     """The height of the base, and how much that and its tilt vary."""
     heights, tilts = poses[:, 2, 3], np.hypot(poses[:, 2, 0], poses[:, 2, 1])
-    if np.ptp(heights) > MAX_CLIMB:
+    if (climb := np.ptp([*heights, *earlier_heights])) > MAX_CLIMB:
         raise InputError(
-            f"The poses climb by {np.ptp(heights):.1f} m, and a laser's grid holds one floor. Build a map for each "
+            f"The poses climb by {climb:.1f} m, and a laser's grid holds one floor. Build a map for each "
             "floor, or leave the laser out with --topic."
         )
     return [round(float(value), 4) for value in (heights.mean(), heights.std(), np.sqrt(np.mean(tilts**2)))]

@@ -1,13 +1,14 @@
 """Which topics of a bag to read."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mrl_ros.errors import InputError
 from mrl_ros.messages import names
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.basics import INFO_TYPE, ODOMETRY_TYPE, TF_TYPE, frame_name
-from mrl_ros.messages.sensors import SCAN_TYPE, SENSOR_TYPES, SENSORS, sensor_of
+from mrl_ros.messages.sensors import SENSOR_TYPES, SENSORS, sensor_of
 from mrl_ros.messages.topics import PICTURES, Topic, best_named, choose, passed_over
 from mrl_ros.settings import Settings
 
@@ -80,18 +81,17 @@ def _within(topics: Sequence[str], namespace: str) -> list[str]:
 
 def _described(bag: Bag, name: str, type_name: str, settings: Settings, served: Collection[str]) -> Topic:
     """From its first message, which is not read if the answer cannot matter."""
-    sensor, count = sensor_of(name, type_name), bag.count([name])
-    may_serve = {*served} & ({*PICTURES} if sensor in PICTURES else {sensor})
-    if type_name == SCAN_TYPE or not may_serve or (first := bag.first(name)) is None:
-        return Topic(name, type_name, sensor, count=count)
-    sensor, frame_id = sensor_of(name, type_name, first.message), frame_name(first.message.header.frame_id)
-    infos = filter(None, map(bag.first, bag.topics(INFO_TYPE)))
-    calibrated = sensor not in PICTURES or any(
-        (topic == names.info_topic(name) or frame_name(info.header.frame_id) == frame_id) and (info.k[0] or info.p[0])
-        for topic, _, _, info in infos
+    topic = Topic(name, type_name, sensor_of(name, type_name), count=bag.count([name]))
+    may_serve = {*served} & ({*PICTURES} if topic.sensor in PICTURES else {topic.sensor})
+    if not may_serve or (first := bag.first(name)) is None:
+        return topic
+    topic = topic.seen(first.message, settings)
+    calibrated = topic.sensor not in PICTURES or any(
+        (at == names.info_topic(name) or frame_name(info.header.frame_id) == topic.frame_id)
+        and (info.k[0] or info.p[0])
+        for at, _, _, info in filter(None, map(bag.first, bag.topics(INFO_TYPE)))
     )
-    in_world = frame_id in (settings.global_frame_id, settings.odom_frame_id)
-    return Topic(name, type_name, sensor, calibrated, in_world, count)
+    return replace(topic, calibrated=calibrated)
 
 
 def _unserved(bag: Bag, topics: Sequence[Topic], served: Sequence[str], namespace: str) -> InputError:

@@ -95,6 +95,15 @@ def left_uncalibrated(topic: str, info_topic: str) -> Finding:
     )
 
 
+def left_slice(topic: str, cloud_topic: str) -> Finding:
+    return Finding(
+        f"slice:{topic}",
+        f"{topic} is not used beside {cloud_topic}, as both come from one LiDAR.",
+        "To use it, name it (--topic, or the sensor_topics parameter).",
+        blocking=False,
+    )
+
+
 def body_frame(frame_id: str, *, corrected: bool) -> Finding:
     outcome = "It is taken to look along x" if corrected else "Unless it looks at the ceiling, poses will be wrong"
     return Finding(

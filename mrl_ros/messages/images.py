@@ -114,7 +114,8 @@ def _unpacked(image: Message) -> tuple[Array, str]:
     if pixels.ndim == 3:
         return pixels, "BGR2RGB" if pixels.shape[2] == 3 else "BGRA2RGB"
     encoding = encoding_of(image)
-    return pixels, ENCODINGS[encoding][2] if encoding.startswith("bayer") and encoding in ENCODINGS else ""
+    is_mosaic = encoding.startswith("bayer") and encoding in ENCODINGS and "mono8" not in image.format
+    return pixels, ENCODINGS[encoding][2] if is_mosaic else ""
 
 
 def _stretched(pixels: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mrl_ros.frames import SECOND, Frame, LidarFrame
-from mrl_ros.geometry import Array, difference, inverse, moved
+from mrl_ros.geometry import Array, Transform, difference, inverse, moved
 from mrl_ros.messages import findings
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.inertia import Inertia
@@ -17,6 +17,20 @@ WINDOW = 0.1  # seconds over which a velocity is taken, at least
 FASTEST = 60.0, 10.0  # metres and radians a second; more is a reset of the odometry
 
 
+def sweep_of(frame: Frame) -> tuple[float, float]:
+    """The seconds after its stamp between which a frame's velocity is taken."""
+    if isinstance(frame, LidarFrame) and frame.times is not None:
+        start = float(frame.times.min())
+        return start, max(float(frame.times.max()), start + WINDOW)
+    return -WINDOW / 2, WINDOW / 2
+
+
+def twist_between(T_parent_start: Transform, T_parent_end: Transform, seconds: float) -> Array:
+    step = difference(inverse(T_parent_start) @ T_parent_end, np.eye(4))
+    step[:3] = step[:3] @ moved(np.eye(4), step / 2)[:3, :3]  # along the axes that the base had halfway
+    return step / seconds
+
+
 class Motion:
     def __init__(self, buffer: TransformBuffer, note: Callable[[Finding], object]) -> None:
         self._buffer, self._note = buffer, note
@@ -24,10 +38,7 @@ class Motion:
 
     def added_to(self, frame: Frame, settings: Settings, *, has_odometry: bool) -> Frame:
         """With a gyro and no odometry, the twist's linear part is zero."""
-        start, end = -WINDOW / 2, WINDOW / 2
-        if isinstance(frame, LidarFrame) and frame.times is not None:
-            start = float(frame.times.min())
-            end = max(float(frame.times.max()), start + WINDOW)
+        start, end = sweep_of(frame)
         twist = self._by_odometry(frame.stamp_ns, start, end, settings) if has_odometry else None
         up, rate = self._by_imu(frame.stamp_ns, start, end, settings)
         if rate is not None:
@@ -43,9 +54,7 @@ class Motion:
             T_odom_end = self._buffer.lookup(odom, base, end_ns)
         except TransformError:
             return None
-        step = difference(inverse(T_odom_start) @ T_odom_end, np.eye(4))
-        step[:3] = step[:3] @ moved(np.eye(4), step / 2)[:3, :3]  # along the axes that the base had halfway
-        twist = step / (end - start)
+        twist = twist_between(T_odom_start, T_odom_end, end - start)
         return twist if (np.linalg.norm(twist.reshape(2, 3), axis=1) < FASTEST).all() else None
 
     def _by_imu(self, stamp: int, start: float, end: float, settings: Settings) -> tuple[Array | None, Array | None]:

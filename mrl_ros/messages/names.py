@@ -54,9 +54,11 @@ def is_product(topic: str) -> bool:
     return bool(_PRODUCTS.search(topic))
 
 
-def is_camera_cloud(topic: str) -> bool:
+def is_other_cloud(topic: str) -> bool:
+    """Of a depth camera, a radar, or the sensors that keep a robot from bumping into things."""
+    cameras = r"camera\d*|depth|color|rgbd?|stereo|zed\w*|oakd?|realsense|kinect\d?"
     is_lidar = _has_word(topic, r"\w*lidar\w*|velodyne|ouster|livox|hesai")
-    return not is_lidar and _has_word(topic, r"camera\d*|depth|color|rgbd?|stereo|zed\w*|oakd?|realsense|kinect\d?")
+    return not is_lidar and _has_word(topic, rf"{cameras}|radars?\d*|mmwave|sonars?|ultrasonic|bumper|cliff")
 
 
 def _tail(topic: str) -> str:

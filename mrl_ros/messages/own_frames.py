@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from functools import singledispatch
+from numbers import Integral
 
 import numpy as np
 
 from mrl_ros.errors import InputError
 from mrl_ros.frames import CameraFrame, DepthFrame, Frame, LabelFrame, LaserFrame, LensFrame, LidarFrame
 from mrl_ros.geometry import Array, Transform
+from mrl_ros.messages.point_clouds import LONGEST_SWEEP
 
 
 def checked(frame: Frame) -> Frame:
     """The kernels trust shapes and types, and would read past the end of a wrong array."""
+    if not isinstance(frame.stamp_ns, Integral):
+        raise InputError(f"stamp_ns is {frame.stamp_ns!r}. Give a whole number of nanoseconds.")
     changes = _arrays(frame) | {"T_base_sensor": rigid("T_base_sensor", frame.T_base_sensor)}
-    changes |= {"twist": _optional("twist", frame.twist, (6,)), "up": _optional("up", frame.up, (3,))}
+    changes |= {"twist": _optional("twist", frame.twist, (6,)), "up": _direction("up", frame.up)}
     if isinstance(frame, LensFrame):
         changes |= _lens(frame)
     return replace(frame, **changes)  # type: ignore[arg-type]
@@ -46,7 +50,10 @@ def _lidar(frame: LidarFrame) -> dict[str, Array | None]:
     kept = (squared > 0) & (squared < np.inf)
     more = {name: _optional(name, getattr(frame, name), kept.shape, np.float32) for name in ("times", "intensity")}
     columns = {"points": points} | more
-    return {name: values if values is None or kept.all() else values[kept] for name, values in columns.items()}
+    columns = {name: values if values is None or kept.all() else values[kept] for name, values in columns.items()}
+    if (times := columns["times"]) is not None and (np.abs(times) > 2 * LONGEST_SWEEP).any():
+        raise InputError(f"times reach {np.abs(times).max():g}. Give them in seconds after the stamp.")
+    return columns
 
 
 @_arrays.register
@@ -58,6 +65,8 @@ def _camera(frame: CameraFrame) -> dict[str, Array | None]:
 
 @_arrays.register
 def _depth(frame: DepthFrame) -> dict[str, Array | None]:
+    if np.asarray(frame.depth).dtype == np.uint16:
+        raise InputError("depth holds 16-bit numbers, as millimetres do. Give it in metres.")
     depth = _array("depth", frame.depth, (-1, -1), np.float32)
     return {"depth": np.where((depth > 0) & (depth < np.inf), depth, np.float32("nan"))}
 
@@ -76,13 +85,18 @@ def _lens(frame: LensFrame) -> dict[str, Array | None]:
     return {"K": K, "distortion": distortion}
 
 
+def _direction(name: str, values: object) -> Array | None:
+    vector = _optional(name, values, (3,))
+    return vector / np.linalg.norm(vector) if vector is not None and vector.any() else None
+
+
 def _optional(name: str, values: object, shape: tuple[int, ...], dtype: type = np.float64) -> Array | None:
     return None if values is None else np.nan_to_num(_array(name, values, shape, dtype), posinf=0, neginf=0)
 
 
 def _array(name: str, values: object, shape: tuple[int, ...], dtype: type = np.float64) -> Array:
-    """-1 in the shape stands for any size."""
-    array: Array = np.ascontiguousarray(values, dtype)
+    """A copy, as frames are kept and the program may fill its buffer again. -1 in the shape stands for any size."""
+    array: Array = np.array(values, dtype, order="C")
     if array.ndim != len(shape) or any(size not in (-1, held) for size, held in zip(shape, array.shape, strict=True)):
         wanted = " x ".join("N" if size < 0 else str(size) for size in shape)
         raise InputError(f"{name} has the shape {array.shape}. Give an array of {wanted}.")

@@ -9,7 +9,7 @@ from mrl_ros.messages.bags import Bag, Record
 from mrl_ros.messages.basics import GNSS_TYPE, IMU_TYPE, is_static
 from mrl_ros.messages.intake import Intake, Reading, Skipped
 from mrl_ros.messages.sensors import SENSORS
-from mrl_ros.messages.topics import PICTURES
+from mrl_ros.messages.topics import PICTURES, slices
 from mrl_ros.messages.transforms import TransformBuffer
 from mrl_ros.settings import Settings
 
@@ -41,6 +41,9 @@ class Playback:
         for topic in found:
             if topic not in self.topics:
                 self.intake.note(findings.left_uncalibrated(topic.name, names.info_topic(topic.name)))
+        for name, cloud in ({} if topics else slices(self.topics)).items():
+            self.intake.note(findings.left_slice(name, cloud))
+            self.topics = [topic for topic in self.topics if topic.name != name]
         self.sensor_topics = [topic.name for topic in self.topics]
         self.counts: Counter[str] = Counter()  # of messages, by sensor
         for topic in self.topics:

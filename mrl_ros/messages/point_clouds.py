@@ -12,6 +12,7 @@ INTENSITY_FIELDS = ("intensity", "signal", "reflectivity", "i")
 TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "offset_time", "time_offset", "point_time_offset", "stamps")
 TIME_UNITS = (1.0, 1e-3, 1e-6, 1e-9)
 LONGEST_SWEEP = 0.55  # seconds
+SAMPLE = np.arange(500) * 2_654_435_761  # a prime stride, which no layout of rows and columns can fall in step with
 
 
 def decode_cloud(cloud: Message, T_base_sensor: Transform) -> LidarFrame:
@@ -38,10 +39,20 @@ def decode_cloud(cloud: Message, T_base_sensor: Transform) -> LidarFrame:
     )
 
 
+def is_flat(cloud: Message) -> bool:
+    """As the cloud that a 2D laser's driver publishes beside its scan."""
+    try:
+        points = decode_cloud(cloud, np.eye(4)).points
+    except InputError:
+        return False
+    return len(points) > 0 and bool(np.abs(points[:, 2]).max() < 1e-3)
+
+
 def seconds_after(stamp: int, times: Array) -> Array | None:
     """Drivers count in any unit, from the stamp or from an epoch. Only one unit gives a sweep a likely length."""
     if len(times) == 0:
         return None
+    times = _without_strays(times)
     first, last = float(times.min()), float(times.max())
     unit = next((unit for unit in TIME_UNITS if 0 < (last - first) * unit <= LONGEST_SWEEP), None)
     if unit is None or (times.dtype.kind == "f" and np.spacing(np.abs(times[0])) * unit > 1e-3):
@@ -50,6 +61,15 @@ def seconds_after(stamp: int, times: Array) -> Array | None:
     # On a clock that is not the stamp's, the sweep's middle is least wrong whichever end the stamp marks.
     zero = next((at for at in (0.0, stamp / SECOND / unit) if abs(middle - at) * unit <= LONGEST_SWEEP), middle)
     return np.asarray(np.subtract(times, zero, dtype=np.float64) * unit, np.float32)
+
+
+def _without_strays(times: Array) -> Array:
+    """A lost packet leaves a few times at zero or seconds away. They get the sweep's middle."""
+    sample = np.sort(times[SAMPLE % len(times)])
+    early, middle, late = sample[[len(sample) // 20, len(sample) // 2, -len(sample) // 20]]
+    span = float(late) - float(early)
+    is_near = (times >= float(early) - span) & (times <= float(late) + span)
+    return times if is_near.all() else np.where(is_near, times, middle)
 
 
 def _column(cloud: Message, *names: str) -> Array | None:

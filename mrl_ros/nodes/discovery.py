@@ -61,6 +61,9 @@ class Graph:
         """As far as their names tell."""
         topics = []
         for name, type_name in own_topics(self.types, self.namespace, SENSOR_TYPES).items():
+            raw, transport = names.split_transport(name)
+            if transport == "compressedDepth" and self.is_published(raw):
+                continue  # image_transport offers it for colour too, and logs an error for each image once it is taken
             sensor = sensor_of(name, type_name)
             calibrated = sensor not in PICTURES or names.info_topic(name) in self.types
             topics.append(Topic(name, type_name, sensor, calibrated))

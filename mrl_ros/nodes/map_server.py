@@ -61,8 +61,11 @@ class MapServer:
     def deactivate(self) -> None:
         self._active = False
 
+    def _read(self, path: str) -> Map:
+        return Map(read_map(path))
+
     def _load(self, path: str) -> None:
-        site = Map(read_map(path))
+        site = self._read(path)
         size = (
             f"{site.grid.cells.shape[1]} x {site.grid.cells.shape[0]} cells of {site.grid.resolution:g} m"
             if site.grid

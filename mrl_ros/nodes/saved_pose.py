@@ -9,9 +9,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mrl_ros.errors import InputError
-from mrl_ros.files import expanded, replacing
+from mrl_ros.files import cache_folder, expanded, replacing
 from mrl_ros.geometry import Transform, from_row, separation, to_row
-from mrl_ros.files import cache_folder
 from mrl_ros.nodes.pacing import Every
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.nodes.worker import Worker

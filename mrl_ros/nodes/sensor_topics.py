@@ -16,7 +16,7 @@ from mrl_ros.messages import findings, names
 from mrl_ros.messages.basics import Message, frame_name
 from mrl_ros.messages.findings import Finding
 from mrl_ros.messages.sensors import SCAN_TYPE, sensor_of
-from mrl_ros.messages.topics import Topic, choose
+from mrl_ros.messages.topics import Topic, choose, slices
 from mrl_ros.nodes.discovery import Graph, message_class
 from mrl_ros.nodes.qos import RELIABLE, SENSOR
 from mrl_ros.nodes.wiring import Wiring, queued
@@ -58,7 +58,7 @@ class SensorTopics:
         self._reliable = {wiring.resolve(topic) for topic in settings.reliable_topics}
         self._started = time.monotonic()
         self._named = False
-        self._seen: dict[str, tuple[str, bool]] = {}  # what messages have shown: the sensor, and if it is in the world
+        self._seen: dict[str, Topic] = {}  # as their first messages have shown them
         self.sources: dict[str, Source] = {}
         wiring.callback(self._keep_only, {})
 
@@ -94,8 +94,7 @@ class SensorTopics:
             self._explain_silence(graph, f" (a {' or '.join(sensors)} is needed)" if served else "")
 
     def _as_seen(self, topic: Topic) -> Topic:
-        sensor, in_world = self._seen.get(topic.name, (topic.sensor, False))
-        return replace(topic, sensor=sensor, in_world=in_world)
+        return replace(self._seen.get(topic.name, topic), type_name=topic.type_name, calibrated=topic.calibrated)
 
     def _by_name(self, name: str, graph: Graph) -> Topic:
         resolved = self._wiring.resolve(name)
@@ -112,7 +111,9 @@ class SensorTopics:
         left_out = [topic for topic in chosen if not topic.calibrated and topic.sensor in has_calibrated]
         for topic in left_out if time.monotonic() > self._started + PATIENCE else ():
             self._note(findings.left_uncalibrated(topic.name, names.info_topic(topic.name)))
-        return [topic for topic in chosen if topic not in left_out]
+        for name, cloud in (sliced := slices(chosen)).items():
+            self._note(findings.left_slice(name, cloud))
+        return [topic for topic in chosen if topic not in left_out and topic.name not in sliced]
 
     def _exists(self, topic: Topic, graph: Graph) -> bool:
         """A sensor whose driver restarts is still the robot's sensor."""
@@ -151,20 +152,23 @@ class SensorTopics:
         return SENSOR if topic.type_name == SCAN_TYPE else graph.offered(name, SENSOR.depth)
 
     def _on_message(self, name: str, source: Source, message: Message) -> None:
-        if source.topic.type_name != SCAN_TYPE and not self._named:
-            world = self._settings.global_frame_id, self._settings.odom_frame_id
-            sensor, frame_id = sensor_of(name, source.topic.type_name, message), frame_name(message.header.frame_id)
-            self._seen[name] = sensor, frame_id in world
-            if frame_id in world:
-                self._note(replace(findings.in_world(name, frame_id), blocking=False))
-            if self._seen[name] != (source.topic.sensor, False):  # its name misled; the next discovery drops it
-                return
+        if not (source.received or self._named or self._bears_out(name, source.topic, message)):
+            return  # the next discovery drops it
         backlog = [message, *queued(source.subscription)]
         newest = {frame_name(each.header.frame_id): each for each in backlog}
         source.received += len(backlog)
         source.dropped += len(backlog) - len(newest)
         source.heard_at = time.monotonic()
         self._deliver(name, source.topic.type_name, newest.values())
+
+    def _bears_out(self, name: str, topic: Topic, first: Message) -> bool:
+        """Whether the topic is what its name has promised."""
+        seen = self._seen[name] = topic.seen(first, self._settings)
+        if topic.type_name == SCAN_TYPE:
+            return True
+        if seen.in_world:
+            self._note(replace(findings.in_world(name, seen.frame_id), blocking=False))
+        return seen.sensor == topic.sensor and not (seen.in_world or seen.flat)
 
     def _on_loss(self, name: str, source: Source, event: Message) -> None:
         source.lost = event.total_count

@@ -1,9 +1,19 @@
 """Stands in for nav2_map_server. As in Nav2, `amcl` takes the map from the topic, whoever publishes it."""
 
+from mrl_ros.errors import InputError
+from mrl_ros.maps.prepared import Map
 from mrl_ros.nodes.map_server import MapServer
 from mrl_ros.nodes.nav2.managed import ManagedNode, Role
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.settings import MapServerSettings
+
+
+class GridServer(MapServer):
+    def _read(self, path: str) -> Map:
+        """With no grid to publish, `amcl` would wait for ever, or go on in the last map."""
+        if (site := super()._read(path)).grid is None:
+            raise InputError(f"The map {path} has no grid, which Nav2 needs. Add one, or use localization.launch.py.")
+        return site
 
 
 class ManagedMapServer(ManagedNode):
@@ -13,4 +23,4 @@ class ManagedMapServer(ManagedNode):
         super().__init__("map_server")
 
     def configure(self, wiring: Wiring) -> Role:
-        return MapServer(wiring, self.parameters)
+        return GridServer(wiring, self.parameters)

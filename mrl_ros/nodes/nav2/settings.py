@@ -46,7 +46,7 @@ NOT_NEEDED = {
     "The whole-map search recovers, not random particles": (
         "recovery_alpha_fast recovery_alpha_slow freespace_downsampling"
     ),
-    "The pose is planar": "initial_pose.z",
+    "The height comes from the map": "initial_pose.z",
     "Service introspection and QoS parameters are not offered; see `reliable_topics`": (
         "introspection_mode allow_parameter_qos_overrides"
     ),
