@@ -1,0 +1,73 @@
+"""What an image and a drawing of a cloud have in common: where edges run, and in which direction.
+
+Which side is the brighter one differs between sensors, so an edge is a vector at twice its angle. How strong it is
+differs too, so its length saturates at 1.
+"""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from mrl_ros.camera.lens import Lens
+from mrl_ros.crossmodal.surface import Drawing, Pinhole
+from mrl_ros.geometry import Array
+
+PIXELS = 40_000  # at which both are compared
+WIDEST = 1.3  # the tangent of the angle from the axis, to which a wider lens is cut
+BLACK, VOID = 15.0, 0.01  # grey levels and inverse metres, added before the logarithm
+IMAGE_STEP, SHADE_STEP, DEPTH_STEP = 0.03, 0.025, 0.07  # the slope from pixel to pixel that counts half
+SOFTNESS, SURROUNDINGS = 0.5, 17  # pixels
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@lru_cache(maxsize=8)
+def pinhole_for(lens: Lens) -> tuple[Pinhole, Array]:
+    """A small camera with no distortion and about the same view, and where the lens sees each of its pixels."""
+    steps = np.linspace(-WIDEST, WIDEST, 521)
+    spans = []
+    for axis in np.eye(3)[:2]:
+        seen = steps[np.isfinite(lens.pixels(np.outer(steps, axis) + (0, 0, 1))[:, 0])]
+        spans.append((seen.min(initial=-0.01), seen.max(initial=0.01)))
+    (left, right), (top, bottom) = spans
+    focal = (PIXELS / ((right - left) * (bottom - top))) ** 0.5
+    K = np.array([[focal, 0, -left * focal], [0, focal, -top * focal], [0, 0, 1]])
+    camera = Pinhole(K, int((bottom - top) * focal / 2) * 2, int((right - left) * focal / 2) * 2)
+    rows, columns = np.indices((camera.height, camera.width))
+    pixels = lens.pixels(camera.rays(columns.ravel(), rows.ravel()))
+    return camera, np.nan_to_num(pixels, nan=-9).astype(np.float32).reshape(*rows.shape, 2)
+
+
+def as_pinhole(image: Array, lens: Lens) -> Array:
+    camera, pixels = pinhole_for(lens)
+    width = int(lens.focal / camera.K[0, 0] / 2) * 2 + 1
+    return np.asarray(cv2.remap(cv2.blur(image, (width, width)), pixels, np.empty(0), cv2.INTER_LINEAR))
+
+
+def image_edges(small: Array, lens: Lens) -> Array:
+    """Of what `as_pinhole` gives."""
+    return _edges(np.log(small + np.float32(BLACK)), IMAGE_STEP, (pinhole_for(lens)[1][..., 0] >= 0).astype(np.uint8))
+
+
+def shade_edges(drawing: Drawing) -> Array:
+    known = (drawing.nearness > 0).astype(np.float32)
+    shade = _soft(drawing.shade) / (_soft(known) + np.float32(1e-6))
+    return _edges(shade, SHADE_STEP, cv2.morphologyEx(known, cv2.MORPH_CLOSE, _NEIGHBOURS))
+
+
+def depth_edges(drawing: Drawing) -> Array:
+    return _edges(_soft(np.log(drawing.nearness + np.float32(VOID))), DEPTH_STEP, np.ones_like(drawing.nearness))
+
+
+def _edges(values: Array, step: float, known: Array) -> Array:
+    """Less their local mean: that the ground shows level lines and a wall upright ones holds for any pose."""
+    x, y = (np.atleast_3d(cv2.Sobel(values, -1, *order, scale=1 / 8)) for order in ((1, 0), (0, 1)))
+    xx, xy, yy = (np.einsum("...c,...c", a, b) for a, b in ((x, x), (x, y), (y, y)))
+    scale = cv2.erode(known, _NEIGHBOURS) / (xx + yy + np.float32(step**2))
+    edges = cv2.merge([(xx - yy) * scale, 2 * xy * scale])
+    return np.asarray(edges - cv2.blur(edges, (SURROUNDINGS, SURROUNDINGS)))
+
+
+def _soft(values: Array) -> Array:
+    return np.asarray(cv2.GaussianBlur(values, (5, 5), SOFTNESS))

@@ -1,0 +1,165 @@
+"""A camera in a cloud, behind the sensor protocol."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mrl_ros.camera.layer import NO_FIX, SOME_FIT
+from mrl_ros.camera.lens import lens_of
+from mrl_ros.camera.retrieval.images import rgb
+from mrl_ros.camera.searching import same_place
+from mrl_ros.crossmodal.align import Overlay, Placed, aligned
+from mrl_ros.crossmodal.edges import as_pinhole, image_edges, pinhole_for
+from mrl_ros.crossmodal.gallery import CAMERA, T_BASE_CAMERA, open_gallery, prepare_gallery
+from mrl_ros.crossmodal.surface import Surface
+from mrl_ros.crossmodal.verdict import FOUND, GIVEN_UP, NOT_FOUND, verdict
+from mrl_ros.frames import CameraFrame, Frame
+from mrl_ros.geometry import Array, Transform, inverse, moved
+from mrl_ros.results import Hint, Match
+from mrl_ros.sensor import View
+from mrl_ros.stored import StoredLayer
+
+SIGMAS = 4.0  # how far from its predicted pose the camera is looked for
+LEAST_EXTENT, MOST_EXTENT = np.repeat([0.1, 0.03], 3), np.array([0.7, 0.7, 0.4, 0.06, 0.06, 0.15])  # from one drawing
+MORE_STARTS, SPREAD = 6, 0.85  # further drawings, and how many metres out
+VAGUE_RADIANS, VAGUE_METRES, BEYOND_REACH = 0.15, 0.25, 3.0  # one sigma each
+AROUND_A_FIND = np.repeat([0.3, 0.06], 3)
+MOST_FINDS = 4
+UNAIDED = np.diag(np.repeat([0.1, 0.04], 3) ** 2)  # the covariance of a step without odometry
+LENS_ERROR = 0.002  # radians
+FEWEST_EDGES = 0.003  # their mean square
+
+
+class ImageLayer:
+    @staticmethod
+    def prepare(stored: StoredLayer) -> dict[str, Array]:
+        prepared = Surface.prepare(stored.arrays)
+        return prepared | prepare_gallery(stored.arrays, Surface(prepared))
+
+    def __init__(self, stored: StoredLayer, prepared: Mapping[str, Array]) -> None:
+        cv2.setNumThreads(1)
+        self.surface, self.gallery = Surface(prepared), open_gallery(prepared)
+        self.T_map_cloud = np.eye(4)
+        self.T_map_cloud[:3, 3] = stored.arrays["origin"]
+
+    def view(self, frame: Frame) -> "ImageView":
+        assert isinstance(frame, CameraFrame)
+        return ImageView(self, frame)
+
+    def sample_frame(self) -> CameraFrame:
+        """Mounted so that it sees the cloud when the base is at the map's origin."""
+        if self.gallery:
+            frame = self.gallery.sample_frame()
+            return replace(frame, T_base_sensor=self.T_map_cloud @ frame.T_base_sensor)
+        T_cloud_camera = T_BASE_CAMERA.copy()
+        T_cloud_camera[:3, 3] += self.surface.discs[len(self.surface.discs) // 2, :3] - (3, 0, 0)
+        image = np.random.default_rng(0).integers(256, size=CAMERA[1:], dtype=np.uint8)
+        return CameraFrame(0, "sample", self.T_map_cloud @ T_cloud_camera, image, K=CAMERA.K, distortion=np.empty(0))
+
+
+class ImageView:
+    def __init__(self, layer: ImageLayer, frame: CameraFrame) -> None:
+        self._layer, self._frame, self._lens = layer, frame, lens_of(frame, frame.image)
+        self._camera = pinhole_for(self._lens)[0]
+        self._best: Match | None = None  # so far; the next frame's motion is measured from it
+        self._followed: Match | None = None  # what measuring this frame's motion has found
+
+    @property
+    def problem(self) -> str | None:
+        if np.mean(self._seen**2) < FEWEST_EDGES:
+            return "the image shows no edges: it is dark, covered or blurred"
+        return None
+
+    @property
+    def cannot_search(self) -> str | None:
+        return None if self._layer.gallery else "a camera can search only a cloud with colour and a floor; give a pose"
+
+    def search(self, hint: Hint | None) -> Transform:
+        gallery, T_map_cloud = self._layer.gallery, self._layer.T_map_cloud
+        if gallery is None:
+            return np.empty((0, 4, 4))
+        # At the size of the gallery's views: the cloud has none of the image's finer detail.
+        view = gallery.view(
+            replace(self._frame, image=self._small, K=self._camera.K, distortion=np.empty(0), fisheye=False)
+        )
+        hint = hint and replace(hint, x=hint.x - T_map_cloud[0, 3], y=hint.y - T_map_cloud[1, 3])
+        return np.empty((0, 4, 4)) if view.problem else T_map_cloud @ view.search(hint)
+
+    def match(self, guesses: Transform, limit: int) -> list[Match]:
+        found = [aligned(self._overlay, self._in_cloud(T)[None], AROUND_A_FIND) for T in guesses[:MOST_FINDS]]
+        places: list[Placed] = []
+        for placed in sorted(found, key=lambda placed: -placed.support):
+            if not any(same_place(placed.T_cloud_camera, better.T_cloud_camera) for better in places):
+                places.append(placed)
+        return [self._match(placed) for placed in places[:limit]]
+
+    def track(self, guesses: Transform, covariance: Array) -> list[Match]:
+        if self._followed and same_place(self._followed.T_map_base, guesses[0]):
+            return [self._followed]
+        T_cloud_camera, sigmas = self._in_cloud(guesses[0]), np.sqrt(covariance.diagonal())
+        if sigmas[:2].max() > BEYOND_REACH:
+            return [Match(guesses[0], NO_FIX, *GIVEN_UP)]
+        if sigmas[:2].max() > VAGUE_METRES and sigmas[5] > VAGUE_RADIANS:
+            # As a given pose is. One frame may miss it, and a doubtful find must not take its place.
+            match = self._match(aligned(self._overlay, self._starts(T_cloud_camera), MOST_EXTENT))
+            return [match if match.evidence > FOUND else Match(guesses[0], NO_FIX, *NOT_FOUND)]
+        extent = np.clip(SIGMAS * sigmas, LEAST_EXTENT, MOST_EXTENT)
+        match = self._match(aligned(self._overlay, T_cloud_camera[None], extent))
+        return [match if match.fit >= SOME_FIT else replace(match, T_map_base=guesses[0], covariance=NO_FIX)]
+
+    def log_likelihood(self, particles: Array, T_map_base: Transform) -> Array:
+        return np.zeros(len(particles))
+
+    def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
+        """One camera sees no scale, so both frames are held against the map."""
+        assert isinstance(earlier, ImageView)
+        if (before := earlier._best) is None:
+            return None
+        (now,) = self.track((before.T_map_base @ guess)[None], UNAIDED)
+        if now.evidence <= 0:
+            return None
+        self._followed, turn = now, np.kron(np.eye(2), before.T_map_base[:3, :3])
+        return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
+
+    def picture(self, T_map_base: Transform | None) -> Array:
+        """RGB: the image, and beside it the cloud as drawn from this pose."""
+        if T_map_base is None:
+            return rgb(self._small)
+        shade = (255 * self._layer.surface.draw(self._in_cloud(T_map_base), self._camera).shade).astype(np.uint8)
+        return np.hstack([rgb(self._small), rgb(shade)])
+
+    @cached_property
+    def _small(self) -> Array:
+        return as_pinhole(self._frame.image, self._lens)
+
+    @cached_property
+    def _seen(self) -> Array:
+        return image_edges(self._small, self._lens)
+
+    def _overlay(self, T_cloud_camera: Transform) -> Overlay:
+        return Overlay(self._layer.surface, self._camera, self._seen, T_cloud_camera)
+
+    def _starts(self, T_cloud_camera: Transform) -> Transform:
+        """The pose, and a ring around it, which turns from frame to frame."""
+        rng = np.random.default_rng(abs(self._frame.stamp_ns))
+        bearings = rng.uniform(0, math.tau) + np.arange(MORE_STARTS) * math.tau / MORE_STARTS
+        changes = np.zeros((1 + MORE_STARTS, 6))
+        changes[1:, :2] = SPREAD * np.c_[np.cos(bearings), np.sin(bearings)]
+        return np.array([moved(T_cloud_camera, change) for change in changes])
+
+    def _in_cloud(self, T_map_base: Transform) -> Transform:
+        return inverse(self._layer.T_map_cloud) @ T_map_base @ self._frame.T_base_sensor
+
+    def _match(self, placed: Placed) -> Match:
+        T_map_camera, lever = self._layer.T_map_cloud @ placed.T_cloud_camera, np.eye(6)
+        T_map_base = T_map_camera @ inverse(self._frame.T_base_sensor)
+        lever[:3, 3:] = np.cross(np.eye(3), T_map_base[:3, 3] - T_map_camera[:3, 3]).T
+        covariance = placed.covariance + np.diag(np.repeat([self._layer.surface.cell / 2, LENS_ERROR], 3) ** 2)
+        match = Match(T_map_base, lever @ covariance @ lever.T, *verdict(placed.support, placed.patches))
+        if match.evidence > (self._best.evidence if self._best else 0.0):
+            self._best = match
+        return match

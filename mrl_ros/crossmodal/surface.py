@@ -1,0 +1,123 @@
+"""A cloud as shaded discs, which can be drawn from any pose."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mrl_ros.camera.lens import lengths
+from mrl_ros.crossmodal.splats import NORMAL, RADIUS, SHADE, splat
+from mrl_ros.geometry import Array, Transform
+from mrl_ros.lidar.voxels import one_per_voxel, voxel_means, voxel_numbers
+from mrl_ros.parallel import on_all_cores
+
+FINEST, COARSEST, WANTED_DISCS = 0.01, 0.1, 1_000_000  # the cell is in metres
+NEIGHBOURS, COVERING, CHUNK = 12, 4, 50_000  # a disc reaches to the neighbour of that rank
+FLAT = 0.15  # the least variance over the next, among a disc's neighbours
+INNER, OUTER, ROUGH = 1.15, 0.5, 0.2  # sizes: full discs at a rim or in foliage would make things too wide
+OFF_CENTRE, ALONE = 0.25, 3.0  # a rim has its neighbours to one side, and a stray point has them far away
+TILE = 24  # cells
+FARTHEST = 80.0  # metres
+PER_PIXEL = 3.0  # discs that are drawn of a far surface
+LIGHT = np.float32([0.15, 0.4, 0.9])
+LUMINANCE = np.float32([0.299, 0.587, 0.114])
+
+
+class Pinhole(NamedTuple):
+    K: Array
+    height: int
+    width: int
+
+    def rays(self, columns: Array, rows: Array) -> Array:
+        """At a depth of 1."""
+        return np.asarray(np.c_[columns, rows, np.ones(len(rows))] @ np.linalg.inv(self.K).T)
+
+    def scaled(self, factor: float) -> "Pinhole":
+        K = self.K * [[factor], [factor], [1]]
+        K[:2, 2] += (factor - 1) / 2
+        return Pinhole(K, round(self.height * factor), round(self.width * factor))
+
+
+class Drawing(NamedTuple):
+    nearness: Array  # inverse depth; 0 where the cloud shows nothing
+    shade: Array  # from 0 to 1
+
+    def filled(self, sigma: float) -> Array:
+        """The shade, with that of their surroundings in small holes."""
+        known = (self.nearness > 0).astype(np.float32)
+        shade, weight = (cv2.GaussianBlur(each, (0, 0), sigma) for each in (self.shade, known))
+        return np.where(known, self.shade, shade / (weight + np.float32(1e-4)))
+
+
+class Surface:
+    """Poses and points are about the cloud's origin."""
+
+    def __init__(self, prepared: Mapping[str, Array]) -> None:
+        self.discs, self._spans, self._centres = (np.asarray(prepared[name]) for name in ("discs", "spans", "centres"))
+        self.cell = float(prepared["cell"][0])
+
+    @staticmethod
+    def prepare(cloud: Mapping[str, Array]) -> dict[str, Array]:
+        points = cloud["points"]
+        area = len(one_per_voxel(points, 2 * COARSEST)) * (2 * COARSEST) ** 2
+        cell = min(max(math.sqrt(area / WANTED_DISCS), FINEST), COARSEST)
+        centres, (numbers, _) = voxel_means(points, cell), voxel_numbers(points, cell)
+        discs = _discs(centres)
+        discs[:, SHADE] = np.bincount(numbers, _shades(cloud)) / np.bincount(numbers)
+        if not np.ptp(discs[:, SHADE]):  # a bare cloud is lit, so that its corners show
+            discs[:, SHADE] = np.abs(discs[:, NORMAL:RADIUS] @ LIGHT) + 0.5 * ~discs[:, NORMAL:RADIUS].any(axis=1)
+        # Shuffled within each tile, so that any first few are a fair sample of it.
+        discs = np.random.default_rng(0).permutation(discs)
+        tiles, firsts = voxel_numbers(discs[:, :3], TILE * cell)
+        counts = np.bincount(tiles)
+        return {
+            "discs": discs[np.argsort(tiles, kind="stable")],
+            "spans": np.column_stack([np.cumsum(counts) - counts, counts]),
+            "centres": (np.floor(discs[firsts, :3] / (TILE * cell)) + 0.5) * TILE * cell,
+            "cell": np.array([cell]),
+        }
+
+    def draw(self, T_cloud_camera: Transform, camera: Pinhole) -> Drawing:
+        focal, reach = camera.K[0, 0], TILE * self.cell
+        x, y, z = ((self._centres - T_cloud_camera[:3, 3]) @ T_cloud_camera[:3, :3]).T
+        across, down = (np.maximum(camera.K[:2, 2], (camera.width, camera.height) - camera.K[:2, 2])) / focal
+        seen = (np.abs(x) < across * (z + reach) + reach) & (np.abs(y) < down * (z + reach) + reach) & (z < FARTHEST)
+        tiles = np.flatnonzero(seen)[np.argsort(z[seen])]
+        spans = self._spans[tiles]
+        spans[:, 1] = np.minimum(spans[:, 1], PER_PIXEL * (focal * reach / np.maximum(z[tiles], reach)) ** 2)
+        sums = splat(self.discs, spans, T_cloud_camera, *camera)
+        weights = sums[..., 0] + np.float32(1e-20)
+        return Drawing(sums[..., 1] / weights, sums[..., 2] / weights)
+
+
+def _shades(cloud: Mapping[str, Array]) -> Array:
+    if "colour" in cloud:
+        return np.asarray(cloud["colour"] @ LUMINANCE / 255)
+    intensity = np.nan_to_num(cloud.get("intensity", np.zeros(len(cloud["points"]))), posinf=0, neginf=0)
+    low, high = np.quantile(intensity, (0.01, 0.99))  # drivers have their own units, and reflectors lie far above
+    return np.asarray(np.clip((intensity - low) / (high - low or 1.0), 0, 1))
+
+
+def _discs(centres: Array) -> Array:
+    from scipy.spatial import KDTree  # slow to import, and a cached map needs none
+
+    tree, discs = KDTree(centres, balanced_tree=False), np.zeros((len(centres), SHADE + 1), np.float32)
+
+    def shape(start: int) -> None:
+        part = slice(start, start + CHUNK)
+        distances, near = tree.query(centres[part], NEIGHBOURS)
+        around = centres[np.minimum(near, len(centres) - 1)]
+        inside = lengths(around.mean(axis=1) - centres[part]) < OFF_CENTRE * distances[:, -1]
+        around -= around.mean(axis=1, keepdims=True)
+        variances, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
+        flat = variances[:, 0] < FLAT * variances[:, 1]
+        discs[part, NORMAL:RADIUS], discs[part, RADIUS] = axes[:, :, 0] * flat[:, None], distances[:, COVERING]
+        alone = distances[:, -1] > ALONE * np.median(distances[:, -1])
+        discs[part, RADIUS] *= np.where(flat, np.where(inside, INNER, OUTER), ROUGH) * ~alone
+
+    on_all_cores(shape, range(0, len(centres), CHUNK))
+    discs[:, :3] = centres
+    discs[:, RADIUS] = np.minimum(discs[:, RADIUS], 2 * np.median(discs[:, RADIUS]))
+    return discs
