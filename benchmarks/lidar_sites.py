@@ -45,17 +45,18 @@ def recorded(trial):
 
 
 def simulated(seed):
-    """Each building has changed since it was mapped, and has people in it. A third of the scans are from another."""
+    """Each building has changed since it was mapped, and has people in it. Some of the scans are from others."""
     buildings = {
-        "offices": (offices(seed), offices(seed, moved=0.2), offices(seed + 1000)),
-        "warehouse": (worlds.warehouse(), worlds.warehouse(0.3, seed), worlds.identical_aisles()),
-        "two storeys": (worlds.two_storeys(), worlds.two_storeys(), worlds.room(24, 11)),
+        "offices": (offices(seed), offices(seed, moved=0.2)),
+        "warehouse": (worlds.warehouse(), worlds.warehouse(0.3, seed)),
+        "two storeys": (worlds.two_storeys(), worlds.two_storeys()),
     }
-    for name, (mapped, today, other) in buildings.items():
+    for name, (mapped, today) in buildings.items():
+        others = [pair[0] for other, pair in buildings.items() if other != name] + [offices(seed + 1000)]
         for model, sensor in SENSORS.items():
             rng = np.random.default_rng(seed)
             scans = _scans(today, sensor, SCANS, rng)
-            scans += [(frame, None) for frame, _ in _scans(other, sensor, SCANS // 2, rng)]
+            scans += [(frame, None) for other in others for frame, _ in _scans(other, sensor, SCANS // 4, rng)]
             yield Site(
                 f"{name}, {model}", _mapped(mapped, SENSORS["dome"] if sensor.field_of_view < 3 else sensor, rng), scans
             )

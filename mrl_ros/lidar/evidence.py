@@ -11,14 +11,15 @@ BOX, USUAL_BOXES, GROWTH = 1.5, 200, 0.35
 
 # Log odds for a unit of each feature, fitted by benchmarks/calibrate_lidar.py.
 WEIGHTS = {
-    "close": 22.0,
-    "chance": -16.3,
-    "unmapped": -16.0,
-    "log_stray": -8.5,
-    "breadth": -17.1,
-    "log_through_wall": -1.94,
-    "through_clutter": -27.0,
-    "constant": -5.5,
+    "close": 10.25,
+    "unmapped": -42.23,
+    "log_stray": -8.15,
+    "log_hold": 4.22,
+    "breadth": -2.97,
+    "log_through_wall": -0.73,
+    "log_impossible": -1.38,
+    "through_clutter": -10.34,
+    "constant": -8.76,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 
@@ -33,13 +34,12 @@ def breadth_of(points: Array) -> float:
 
 def features(tallies: Array, breadth: float) -> Array:
     """A row for each pose, in the order of WEIGHTS."""
-    rows = np.ones((len(tallies), len(WEIGHTS)))
-    rows[:, :3] = tallies[:, (rays.CLOSE, rays.CHANCE, rays.UNMAPPED)]
-    rows[:, 3] = np.log(0.03 + np.maximum(1 - tallies[:, rays.NEAR] - tallies[:, rays.UNMAPPED], 0))
-    rows[:, :5] *= breadth
-    rows[:, 5] = np.log(0.02 + tallies[:, rays.THROUGH_WALL])
-    rows[:, 6] = tallies[:, rays.THROUGH_CLUTTER]
-    return rows
+    near, close, unmapped, hold, through_wall, through_clutter, impossible = tallies.T
+    stray, ones = np.maximum(1 - near - unmapped, 0), np.ones(len(tallies))
+    growing = np.array([close, unmapped, np.log(0.03 + stray), np.log(0.02 + hold), ones])
+    return np.array(
+        [*breadth * growing, np.log(0.02 + through_wall), np.log(0.01 + impossible), through_clutter, ones]
+    ).T
 
 
 def evidence(rows: Array) -> Array:

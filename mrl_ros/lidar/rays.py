@@ -14,11 +14,10 @@ NEAR = 0  # on the map's surfaces
 CLOSE = 1  # the same, with more weight on those close to the sensor
 UNMAPPED = 2  # where the map may well have a gap
 HOLD = 3  # that leave their surface when the pose is pushed along its weakest axis
-CHANCE = 4  # that lie exactly on a surface even after that push
 # And of all rays:
-THROUGH_WALL = 5
-THROUGH_CLUTTER = 6  # foliage and edges, which count in part
-IMPOSSIBLE = 7  # through a wall, or through clutter to where nothing is
+THROUGH_WALL = 4
+THROUGH_CLUTTER = 5  # foliage and edges, which count in part
+IMPOSSIBLE = 6  # through a wall, or through clutter to where nothing is
 
 EXACT_CELLS, NEAR_CELLS = 0.4, 1.0
 SHIFT = 3.0  # cells by which a pose is pushed, to see how much of the fit that costs
@@ -52,11 +51,9 @@ def tally(fine: Field, coarse: Field, points: Array, level: Array, poses: Transf
             row[CLOSE] += near * closeness[n]
             if near < 0.5:
                 row[UNMAPPED] += (1 - near) * _in_a_gap(coarse, x, y, z, NEAR_CELLS * fine.size)
-            if near > 0.5:
-                one, other = _squared_offset(fine, x + dx, y + dy, z), _squared_offset(fine, x - dx, y - dy, z)
-                ahead += near - _within(one, NEAR_CELLS)
-                behind += near - _within(other, NEAR_CELLS)
-                row[CHANCE] += (_within(one, EXACT_CELLS) + _within(other, EXACT_CELLS)) / 2
+            else:
+                ahead += near - _within(_squared_offset(fine, x + dx, y + dy, z), NEAR_CELLS)
+                behind += near - _within(_squared_offset(fine, x - dx, y - dy, z), NEAR_CELLS)
         row[HOLD] = max(min(ahead, behind), 0.0)
         for kind in range(THROUGH_WALL):
             row[kind] /= max(len(points) - on_level, len(points) / 4)
@@ -91,9 +88,14 @@ def nearness(field: Field, points: Array, poses: Transform) -> Array:
     return shares
 
 
-def weakest_headings(matrices: Array) -> Array:
-    """The horizontal direction along which normal matrices hold a pose least."""
-    return np.asarray(np.arctan2(-2 * matrices[:, 0, 1], matrices[:, 1, 1] - matrices[:, 0, 0]) / 2)
+def weakest_headings(poses: Transform, matrices: Array) -> Array:
+    """The horizontal direction along which the first pose is held least, as it lies in the map at each pose.
+
+    It is one direction of the scan for all: where each pose had its own, two equal places would not score alike.
+    """
+    yaws = np.arctan2(poses[:, 1, 0], poses[:, 0, 0])
+    first = np.arctan2(-2 * matrices[:1, 0, 1], matrices[:1, 1, 1] - matrices[:1, 0, 0]) / 2
+    return np.asarray(first + yaws - yaws[:1])
 
 
 @leaf

@@ -9,6 +9,7 @@ from mrl_ros.geometry import Array, Transform
 from mrl_ros.lidar import evidence, rays
 from mrl_ros.lidar.align import align, distinct
 from mrl_ros.lidar.field import Field, build_field
+from mrl_ros.lidar.uncertainty import covariances_of
 from mrl_ros.odds import MAX_MATCHES
 from mrl_ros.results import Match
 
@@ -16,15 +17,9 @@ COARSE = 3.0  # fine cells to a coarse one
 SAME_CELLS, SAME_RADIANS = 0.75, 0.05
 EXACT_POINTS = 800
 POLISH_STEPS, MOST_SERIOUS = 7, 8
+SLAB, SLAB_POINTS, SLAB_TIE = 0.3, 240, 0.015  # metres; and the share by which a nearer face may fit less
 EXCUSED = 0.3  # a true pose may fit less than a wrong one, if it sees what the map lacks
 MAY_WIN, HOPELESS = 8.0, -3.0  # evidence behind the best, and at all
-
-# Errors of a map are shared by many points, so more points than these make a pose no surer.
-INDEPENDENT_POINTS, NOISE_CELLS = 40, 0.4
-FALSE_HOLD = 0.004  # the share of the points' weight that rough surfaces lend to a free axis
-HELD = 0.02  # the share of points that must mind a push along the weakest axis
-FREE_METRES = 10.0
-MAP_ERROR_CELLS, MAP_ERROR_RADIANS = 0.1, 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +71,7 @@ class Measured(NamedTuple):
     matrices: Array  # normal matrices, per point
     tallies: Array
     poses: Transform
+    weakest: Array  # the headings along which the poses were pushed
     features: Array
     evidence: Array
 
@@ -89,19 +85,21 @@ def measure(target: Target, points: Array, level: Array, poses: Transform, limit
 
     def measured(poses: Transform, count: int, steps: int) -> Measured:
         matrices = align(target.fine, points[:count], poses, steps, 0.7)[1] / len(points[:count])
-        weakest = rays.weakest_headings(matrices)
+        weakest = rays.weakest_headings(poses, matrices)
         tallies = rays.tally(target.fine, target.coarse, points[:count], level[:count], poses, weakest)
         features = evidence.features(tallies, breadth)
-        return Measured(matrices, tallies, poses, features, evidence.evidence(features))
+        return Measured(matrices, tallies, poses, weakest, features, evidence.evidence(features))
 
     def best(found: Measured) -> Measured:
         return found.rows(distinct(found.poses, np.argsort(-found.evidence), target.coarse.size, SAME_RADIANS, limit))
 
     if len(poses) <= 1:
+        _leave_slabs(target.fine, points[:SLAB_POINTS], level[:SLAB_POINTS], poses)
         return measured(poses, EXACT_POINTS, POLISH_STEPS)
     # Most poses only show how well wrong places fit, which takes fewer points.
     found = best(measured(poses, EXACT_POINTS // 4, 3))
     serious = np.count_nonzero(found.evidence[:MOST_SERIOUS] > max(found.evidence[0] - MAY_WIN, HOPELESS))
+    _leave_slabs(target.fine, points[:SLAB_POINTS], level[:SLAB_POINTS], found.poses[: min(serious, 2)])
     for whole, part in zip(found, measured(found.poses[:serious], EXACT_POINTS, POLISH_STEPS), strict=True):
         whole[:serious] = part
     return best(found)
@@ -109,25 +107,17 @@ def measure(target: Target, points: Array, level: Array, poses: Transform, limit
 
 def judge(target: Target, points: Array, level: Array, poses: Transform, limit: int = MAX_MATCHES) -> list[Match]:
     found = measure(target, points, level, poses, limit)
-    covariances = _covariances(found.matrices, found.tallies[:, rays.HOLD], target.fine.size)
+    covariances = covariances_of(found.matrices, found.weakest, found.tallies[:, rays.HOLD], target.fine.size)
     shares = evidence.shares(found.tallies, found.evidence).tolist()
     rows = zip(found.poses, covariances, found.evidence.tolist(), shares, strict=True)
     return [Match(T, covariance, odds, *shares) for T, covariance, odds, shares in rows]
 
 
-def _covariances(matrices: Array, holds: Array, cell: float) -> Array:
-    diagonals = np.einsum("kii->ki", matrices) + 1e-9
-    weights = diagonals[:, :3].sum(axis=1)
-    scales = np.ones((len(matrices), 6))  # turns are counted by how far they move a typical point
-    scales[:, 3:] = np.sqrt(weights / diagonals[:, 3:].sum(axis=1))[:, None]
-    strengths, axes = np.linalg.eigh(matrices * scales[:, None] * scales[:, :, None])
-    strengths = np.maximum(strengths - FALSE_HOLD * weights[:, None], 0)
-    variances = 1 / (strengths * INDEPENDENT_POINTS / (NOISE_CELLS * cell) ** 2 + FREE_METRES**-2)
-    axes *= scales[:, :, None]
-    covariances = (axes * variances[:, None]) @ axes.transpose(0, 2, 1)
-    # Edges and the rings of sparse scans seem to hold a pose that in truth can slide. A push shows which it is.
-    headings = rays.weakest_headings(matrices)
-    slides = np.column_stack([np.cos(headings), np.sin(headings)])
-    slides *= np.minimum(0.1 * (HELD / (holds + 1e-6)) ** 2, FREE_METRES)[:, None]
-    covariances[:, :2, :2] += slides[:, None] * slides[:, :, None]
-    return np.asarray(covariances + np.diag([(MAP_ERROR_CELLS * cell) ** 2] * 3 + [MAP_ERROR_RADIANS**2] * 3))
+def _leave_slabs(field: Field, points: Array, level: Array, poses: Transform) -> None:
+    """Between two storeys, a scan's floor fits the ceiling below just as well. Moves such poses in place."""
+    away = -np.sign(points[level, 2].sum())  # from whichever the scan sees more of, its floor or its ceiling
+    for pose in poses if away else ():
+        tries = np.tile(pose, (3, 1, 1))
+        tries[:, 2, 3] += away * SLAB * np.array([0, 1, -1])
+        shares, _ = align(field, points, tries, 5, 0.7)
+        pose[:] = tries[np.argmax(shares + SLAB_TIE * np.array([0, 1, -1]))]

@@ -15,6 +15,7 @@ ALL_ROUND = 0.6  # the share of the horizon from which a scan's own place is alw
 FEWEST, MOST = 10, 128
 APART_CELLS, APART_RADIANS = 2.5, 0.2  # poses that will not slide into each other
 POOR_SHARE, CLEAR_LEAD, RIVAL_RANK = 0.62, 0.08, 4
+_SIDESTEPS = np.array([(2, 0), (-2, 0), (0, 2), (0, -2)])  # coarse cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,16 @@ class Site:
 
 
 def search(site: Site, scan: Scan, among: Array | None) -> Transform:
-    """Poses of the scan's level frame, best first. `among` are the numbers of the places to consider."""
+    """Poses of the scan's level frame. `among` are the numbers of the places to consider."""
+    poses = _sifted(site, scan, among)
+    # Along a street the fit has small hollows, and the best pose may have come to rest one beside the deepest.
+    beside = np.repeat(poses[:1], len(_SIDESTEPS), axis=0)
+    beside[:, :2, 3] += _SIDESTEPS[: len(beside)] * site.target.coarse.size
+    beside = sift(site.target.coarse, scan.points[:128], beside, steps=5, width=0.5, keep=(1, 2))
+    return np.vstack([poses, beside])
+
+
+def _sifted(site: Site, scan: Scan, among: Array | None) -> Transform:
     coarse, poses, shares = site.target.coarse, np.empty((0, 4, 4)), np.empty(0)
     for earlier_rounds, (places, headings) in enumerate(site.recognizer.recognize(scan, among)):
         fresh = poses_at(site.places[places], headings, scan)

@@ -9,9 +9,10 @@ import numpy as np
 from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse, moved, stack_like
 from mrl_ros.lidar import odometry, rays
-from mrl_ros.lidar.registration import FREE_METRES, Target, judge, measure, register, sift
+from mrl_ros.lidar.registration import Target, judge, measure, register, sift
 from mrl_ros.lidar.scan import MIN_POINTS, NEAREST, Scan, scan_from, thinned
 from mrl_ros.lidar.search import Site, search
+from mrl_ros.lidar.uncertainty import FREE_METRES
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
