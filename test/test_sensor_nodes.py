@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 from bag_helpers import cloud, fix, scan
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from live_robot import LiveRobot
+from live_robot import LiveRobot, Peer
 from mrl_ros_msgs.msg import Observation, Status
 from mrl_ros_msgs.srv import Relocalize
 from nav_msgs.msg import OccupancyGrid
-from sensor_msgs.msg import CompressedImage, LaserScan, NavSatFix, PointCloud2
+from sensor_msgs.msg import CompressedImage, Image, LaserScan, NavSatFix, PointCloud2
 
 from mrl_ros.camera.building import build_layer
 from mrl_ros.frames import SECOND
 from mrl_ros.maps.folder import write_map
 from mrl_ros.nodes import handover
+from mrl_ros.nodes.discovery import Graph
 from mrl_ros.nodes.qos import LATCHED, RELIABLE
 from mrl_ros.sim import survey, worlds
 from mrl_ros.sim.camera import Camera, DepthCamera
@@ -110,6 +111,16 @@ def test_the_scan_that_a_lidar_s_driver_adds_is_let_go(ros, hall):
     ring.publish(serialized(scan(1, Lidar().frame_id).message))
     sending_until(robot, lambda: not ring.get_subscription_count())
     assert heard(robot) == {"points"}
+
+
+def test_the_depth_transport_of_a_colour_camera_is_no_sensor(ros):
+    node = Peer(ros, "driver").node
+    node.create_publisher(Image, "camera/image_raw", RELIABLE)
+    for name in "camera/image_raw/compressedDepth", "far/image_raw/compressedDepth":
+        node.create_publisher(CompressedImage, name, RELIABLE)
+    ros.until(lambda: sum(name.endswith("compressedDepth") for name in Graph(node).types) == 2)
+    depths = [topic.name for topic in Graph(node).own_sensors() if topic.sensor == "depth"]
+    assert [name.split("/")[-3] for name in depths] == ["far"]
 
 
 def test_the_drop_in_refuses_a_map_that_it_could_not_hand_to_amcl(ros):

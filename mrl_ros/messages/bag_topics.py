@@ -13,6 +13,17 @@ from mrl_ros.messages.topics import PICTURES, Topic, best_named, choose, passed_
 from mrl_ros.settings import Settings
 
 
+def recorded_sensors(bag: Bag) -> dict[PurePosixPath, tuple[str, str]]:
+    """Each topic's name and type. There is at least one."""
+    found = {PurePosixPath("/", name): (name, kind) for kind in SENSOR_TYPES for name in bag.topics(kind)}
+    if not found:
+        raise InputError(
+            f"The bag {bag.path} holds no LaserScan, PointCloud2, Image or CompressedImage messages (its topics: "
+            f"{', '.join(bag.topics()) or 'none'}). Record the sensor's topic too."
+        )
+    return found
+
+
 def sensor_topics(
     bag: Bag,
     settings: Settings,
@@ -22,12 +33,7 @@ def sensor_topics(
     stand_ins: Collection[str] = (),
 ) -> list[Topic]:
     """The wanted topics, or else those of the sensors in the namespace, or else those of the stand-ins."""
-    found = {PurePosixPath("/", name): (name, kind) for kind in SENSOR_TYPES for name in bag.topics(kind)}
-    if not found:
-        raise InputError(
-            f"The bag {bag.path} holds no LaserScan, PointCloud2, Image or CompressedImage messages (its topics: "
-            f"{', '.join(bag.topics()) or 'none'}). Record the sensor's topic too."
-        )
+    found = recorded_sensors(bag)
     root = PurePosixPath("/", namespace)
     paths = [root / topic for topic in wanted] or [path for path in found if path.is_relative_to(root)]
     if missing := [path for path in paths or [root] if path not in found]:

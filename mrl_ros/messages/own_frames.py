@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import singledispatch
-from numbers import Integral
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from mrl_ros.messages.point_clouds import LONGEST_SWEEP
 
 def checked(frame: Frame) -> Frame:
     """The kernels trust shapes and types, and would read past the end of a wrong array."""
-    if not isinstance(frame.stamp_ns, Integral):
+    if not isinstance(frame.stamp_ns, int | np.integer):
         raise InputError(f"stamp_ns is {frame.stamp_ns!r}. Give a whole number of nanoseconds.")
     changes = _arrays(frame) | {"T_base_sensor": rigid("T_base_sensor", frame.T_base_sensor)}
     changes |= {"twist": _optional("twist", frame.twist, (6,)), "up": _direction("up", frame.up)}

@@ -11,6 +11,7 @@ from rclpy.parameter import parameter_value_to_python
 from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND
 from mrl_ros.maps.prepared import open_map
+from mrl_ros.messages.bag_topics import recorded_sensors
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.basics import is_static
 from mrl_ros.messages.playback import Playback
@@ -19,7 +20,7 @@ from mrl_ros.nodes.clients.publisher import BagPublisher
 from mrl_ros.nodes.qos import LATCHED
 from mrl_ros.nodes.sensor_topics import PATIENCE
 from mrl_ros.nodes.transport import allow_large_messages
-from mrl_ros.settings import MclSettings, Settings
+from mrl_ros.settings import MclSettings
 
 DISCOVERY = 5.0  # seconds to wait for subscribers; the nodes may have been told to leave a topic alone
 CLOCK_STEP_NS = SECOND // 50
@@ -27,15 +28,14 @@ LONGEST_PAUSE_NS = 5 * SECOND
 
 
 def play(client: Client, bag: Bag, rate: float, *, loop: bool) -> None:
-    Playback(bag, Settings())  # refuses a bag without sensors now, not after the wait for the nodes
+    recorded_sensors(bag)  # refuses a bag without sensors now, not after the wait for the nodes
     statuses: list[msg.Status] = []
     subscription = client.node.create_subscription(msg.Status, "mrl/status", statuses.append, LATCHED)
     client.wait(lambda: statuses and statuses[-1].ready)
     site, settings = open_map(statuses[-1].map_id), _settings(client)
-    sensors = site.sensors + (site.stand_ins if settings.named_topics else ())
-    playback = Playback(bag, settings, sensors=sensors, stand_ins=site.stand_ins)
+    playback = Playback(bag, settings, settings.named_topics, sensors=site.sensors, stand_ins=site.stand_ins)
     publisher = BagPublisher(client.node, playback)
-    client.wait(publisher.is_heard, DISCOVERY + (0 if playback.sensors & {*sensors} else PATIENCE))
+    client.wait(publisher.is_heard, DISCOVERY + (0 if playback.sensors & {*site.sensors} else PATIENCE))
     if {*site.sensors} != playback.sensors or len(site.sensors) > 1:
         client.wait(seconds=1.0)  # for the status to say that the map is being prepared for these sensors
         client.wait(lambda: statuses[-1].ready)
