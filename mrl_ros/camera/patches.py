@@ -17,7 +17,7 @@ _OFFSETS = np.arange(SIDE) - (SIDE - 1) / 2
 _CENTRES = (np.arange(CELLS) - (CELLS - 1) / 2) * 3.6
 _POOLING = (np.maximum(0, 1 - abs(_OFFSETS - _CENTRES[:, None]) / 3.6) * np.exp(-(_OFFSETS**2) / 160)).astype("f4")
 _COS, _SIN = (part(np.arange(DIRECTIONS) * math.tau / DIRECTIONS).astype("f4") for part in (np.cos, np.sin))
-_GRIDS = [np.divmod(np.arange(SAMPLES), side) - np.float32((side - 1) / 2) for side in (COMPASS_SIDE + 2, SIDE + 2)]
+_GRIDS = [np.subtract(np.divmod(np.arange(SAMPLES), side), (side - 1) / 2) for side in (COMPASS_SIDE + 2, SIDE + 2)]
 _DOWN, _ACROSS = np.stack(_GRIDS, axis=1).astype("f4")
 _X, _Y = _ACROSS[0] + 1, _DOWN[0] + 1  # of the gradient that starts at each sample of the compass
 _BELL = np.exp(-(_X**2 + _Y**2) / 12) * (_X < COMPASS_SIDE / 2)
