@@ -19,7 +19,7 @@ ERROR_AT_AN_EDGE, ERROR_PER_RADIAN = 0.08, 2.0
 
 def ranges_along(rays: Array, source: DepthFrame | LidarFrame, T_camera_source: Transform) -> tuple[Array, Array]:
     """The range along each ray, and one sigma of it as a share. NaN and infinity where the source has none."""
-    points = _points(source) @ T_camera_source[:3, :3].T + T_camera_source[:3, 3]
+    points = points_of(source) @ T_camera_source[:3, :3].T + T_camera_source[:3, 3]
     directions = unit(points)
     in_view = directions[:, 2] > rays[:, 2].min(initial=1.0) - REACH
     ranges, errors = np.full(len(rays), np.nan), np.full(len(rays), np.inf)
@@ -55,7 +55,7 @@ def _on_plane(offsets: Array, nearness: Array, weights: Array) -> tuple[Array, A
     return plane[:, 0, 0], np.sqrt((weights * misfit**2).sum(axis=1)), spread[:, 0, 0]
 
 
-def _points(source: DepthFrame | LidarFrame) -> Array:
+def points_of(source: DepthFrame | LidarFrame) -> Array:
     if isinstance(source, LidarFrame):
         return deskewed(source, np.flatnonzero(in_range(source.points)))
     step = int(np.ceil((source.depth.size / MOST_DEPTH_POINTS) ** 0.5))
