@@ -28,6 +28,11 @@ class Frame:
     up: Array | None = field(default=None, kw_only=True)  # the unit vector against gravity, in the base's axes
     gnss: GnssFix | None = field(default=None, kw_only=True)  # the newest, if it is recent
 
+    @property
+    def source(self) -> tuple[str, str]:
+        """Tells sensors apart. A depth image may share its frame with a colour image."""
+        return self.sensor, self.frame_id
+
 
 @dataclass(frozen=True, eq=False)
 class LaserFrame(Frame):

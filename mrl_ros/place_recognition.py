@@ -16,5 +16,5 @@ class PlaceRecognition:
         if not belief.wants_search or belief.map_id != self._site.id:
             return None
         view = self._site.guided_view(frame)
-        search = Search(frame.stamp_ns, frame.frame_id, self._site.id, belief.hint)
+        search = Search(frame.stamp_ns, frame.frame_id, self._site.id, belief.hint, frame.sensor)
         return Candidates(search, np.empty((0, 4, 4)) if view.problem else view.search(belief.hint))

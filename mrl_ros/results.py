@@ -29,6 +29,7 @@ class Search:
     frame_id: str
     map_id: str
     hint: Hint | None = None
+    sensor: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,3 +58,8 @@ def test_the_laser_keeps_the_track_when_the_camera_knows_nothing(stored, change)
     drive = parked(stored, Laser(), Camera())
     drive.run(1)
     assert all(is_right(*each) for each in drive.run(3, frame=images(change)))
+
+
+def test_two_kinds_of_sensor_may_share_a_frame_on_a_robot_without_odometry(stored):
+    drive = parked(stored, Laser(), Camera())
+    assert is_right(*drive.run(1.2, frame=lambda frame: replace(frame, frame_id="one"), odometry=lambda _: None)[-1])

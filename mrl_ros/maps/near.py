@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrl_ros.geometry import Array, Transform
+from mrl_ros.geometry import Array, Transform, separation
 from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 
 # Log odds against a place outside the area. It settles a tie, but a wrong fix cannot unseat a place that fits better.
 OUTSIDE = 7.0
+SAME_POSE = 0.1  # metres and radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,9 @@ class NearView:
     def match(self, guesses: Transform, limit: int) -> list[Match]:
         """In two parts, so that look-alikes outside cannot crowd out those inside."""
         inside = self._inside(guesses)
-        found = [
-            match
-            for side in (True, False)
-            for match in (self.view.match(guesses[inside == side], limit) if side in inside else ())
-            if self._inside(match.T_map_base) == side
-        ]
-        return sorted(map(self._weighed, found), key=lambda match: -match.evidence)[:limit]
+        near, far = (self.view.match(part, limit) if len(part) else [] for part in (guesses[inside], guesses[~inside]))
+        far = [match for match in far if not any(_alike(match, other) for other in near)]
+        return sorted(map(self._weighed, near + far), key=lambda match: -match.evidence)[:limit]
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
         return [self._weighed(match) for match in self.view.track(guesses, covariance)]
@@ -53,3 +50,7 @@ class NearView:
 
     def _weighed(self, match: Match) -> Match:
         return match if self._inside(match.T_map_base) else replace(match, evidence=match.evidence - OUTSIDE)
+
+
+def _alike(a: Match, b: Match) -> bool:
+    return max(separation(a.T_map_base, b.T_map_base)) < SAME_POSE

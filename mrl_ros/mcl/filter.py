@@ -8,9 +8,10 @@ import numpy as np
 from mrl_ros.frames import Frame
 from mrl_ros.geometry import Array, Transform, inverse
 from mrl_ros.maps.prepared import Map
-from mrl_ros.mcl.claim import GIVEN, SAVED, Claim, Trust, rough_pose
+from mrl_ros.mcl.claim import GIVEN, SAVED, Claim, Trust, rough_pose, seated
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.mcl.history import MIN_SILENCE, History
+from mrl_ros.mcl.judgement import plausible
 from mrl_ros.mcl.moment import Moment
 from mrl_ros.mcl.motion import Odometer, novelty, odometry_motion
 from mrl_ros.mcl.standing import Standing
@@ -160,10 +161,17 @@ class Mcl:
         pose = offer.pose
         if offer.T_odom_base is not None:
             pose = pose.then(odometry_motion(inverse(offer.T_odom_base) @ self._odometer.T_odom_base))
-        track = Track(pose, self._rng)
-        track.follow(odometry_motion(np.eye(4)), view, now.number, 1.0)
+        track = self._tried(pose, view, now)
+        unsupported = track.match and not plausible(track.match)
+        if view and unsupported and offer.pose.T[2, 3] == 0 and (lifted := seated(pose, view)):
+            track = self._tried(lifted, view, now)
         self._standing.propose(Claim(track, offer.trust))
         self._offer, self._last_given = None, (pose, now) if offer.trust is GIVEN else None
+
+    def _tried(self, pose: Gaussian, view: View | None, now: Moment) -> Track:
+        track = Track(pose, self._rng)
+        track.follow(odometry_motion(np.eye(4)), view, now.number, 1.0)
+        return track
 
     def _given_just_before(self) -> _Offer | None:
         if self._last_given is None:

@@ -1,8 +1,7 @@
 """The recent frames: when they came, and how the robot has moved since."""
 
 import statistics
-from collections import deque
-from itertools import pairwise
+from collections import defaultdict, deque
 
 from mrl_ros.frames import SECOND, Frame
 from mrl_ros.geometry import Transform
@@ -20,6 +19,7 @@ SILENT_PERIODS, MIN_SILENCE = 3, 1.0
 class History:
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque(maxlen=MEMORY)
+        self._last_stamps: dict[tuple[str, str], int] = {}
         self._next_number = 0
         self._first_wanted = 0
 
@@ -30,33 +30,33 @@ class History:
     @property
     def silence_limit(self) -> float:
         """By the slowest sensor, which may be the only one left."""
-        limit = MIN_SILENCE
-        for frame_id in {moment.frame_id for moment in self._moments}:
-            own = [moment for moment in self._moments if moment.frame_id == frame_id]
-            periods = [seconds for before, after in pairwise(own) if (seconds := after.seconds_since(before)) > 0]
-            limit = max(limit, SILENT_PERIODS * statistics.median(periods[-9:] or [0.0]))
-        return limit
+        periods = defaultdict(list)
+        for moment in self._moments:
+            if moment.period > 0:
+                periods[moment.source].append(moment.period)
+        return max([MIN_SILENCE, *(SILENT_PERIODS * statistics.median(own[-9:]) for own in periods.values())])
 
     def goes_back(self, frame: Frame) -> bool:
-        same_sensor = (moment for moment in reversed(self._moments) if moment.frame_id == frame.frame_id)
-        last = next(same_sensor, None)
-        return last is not None and frame.stamp_ns < last.stamp_ns - TIME_JUMP * SECOND
+        return self._period(frame) < -TIME_JUMP
 
     def add(self, frame: Frame, T_path_base: Transform) -> Moment:
         seconds = (frame.stamp_ns - self.now.stamp_ns) / SECOND if self._moments else 0.0
-        self._moments.append(
-            Moment(self._next_number, frame.stamp_ns, frame.frame_id, frame.sensor, T_path_base, seconds)
-        )
+        names = self._next_number, frame.stamp_ns, frame.frame_id, frame.sensor
+        self._moments.append(Moment(*names, T_path_base, seconds, self._period(frame)))
+        self._last_stamps[frame.source] = frame.stamp_ns
         self._next_number += 1
         return self.now
+
+    def _period(self, frame: Frame) -> float:
+        return (frame.stamp_ns - self._last_stamps.get(frame.source, frame.stamp_ns)) / SECOND
 
     def drop_searches_under_way(self) -> None:
         self._first_wanted = self._next_number
 
     def findings(self, matches: Matches) -> Findings | None:
         """None if the result is stale: too old, overtaken by a later one, or no longer wanted."""
-        key = matches.search.stamp_ns, matches.search.frame_id
-        then = next((moment for moment in reversed(self._moments) if (moment.stamp_ns, moment.frame_id) == key), None)
+        key = matches.search.stamp_ns, (matches.search.sensor, matches.search.frame_id)
+        then = next((moment for moment in reversed(self._moments) if (moment.stamp_ns, moment.source) == key), None)
         if then is None or then.number < self._first_wanted or self.now.seconds_since(then) > MAX_AGE:
             return None
         self._first_wanted = then.number + 1

@@ -17,6 +17,7 @@ TURN_PER_METRE, TURN_PER_RADIAN = 0.04**2, 0.08**2
 UNSEEN_SPEED = 0.5  # metres or radians a second that a robot without odometry may have moved unnoticed
 NEW_VIEW_METRES, NEW_VIEW_RADIANS = 0.7, 0.9
 RESET, TOP_SPEED = 0.8, 5.0  # metres or radians, and per second
+ROAD_SPEED = 20.0
 RESET_VARIANCE = 0.1**2
 KEYFRAME_NOVELTY = 0.3
 WELL_SEEN = 0.2  # metres; the spread of a match between frames that leaves no axis free
@@ -40,7 +41,7 @@ def novelty(T_before_after: Transform) -> float:
 
 @dataclass(frozen=True, eq=False)
 class _Keyframe:
-    frame_id: str
+    source: tuple[str, str]
     view: View
     T_path_base: Transform
 
@@ -55,7 +56,7 @@ class Odometer:
         self._seen_ns = 0
         self._blind = 0.0  # seconds since the frames last showed all of the motion
         self._speed = 0.0  # at that time
-        self._usual_metres = 0.0  # of a step, which lets a fast vehicle through
+        self._usual_speed = ROAD_SPEED  # lets a fast vehicle through, from its first step on
 
     @property
     def T_odom_base(self) -> Transform:
@@ -86,9 +87,10 @@ class Odometer:
     def _believed(self, step: Transform, seconds: float) -> Gaussian:
         """A step that no robot could have made is a reset of the odometry, and the robot has hardly moved."""
         metres, radians = separation(_STILL, step)
-        reach = RESET + TOP_SPEED * seconds
-        reset = metres > reach + 2 * self._usual_metres or radians > reach
-        self._usual_metres += (min(metres, reach + 2 * self._usual_metres) - self._usual_metres) / 2
+        fastest = TOP_SPEED + 2 * self._usual_speed
+        reset = metres > RESET + fastest * seconds or radians > RESET + TOP_SPEED * seconds
+        if seconds:
+            self._usual_speed += (min(metres / seconds, fastest) - self._usual_speed) / 2
         return Gaussian(_STILL, RESET_VARIANCE * np.eye(6)) if reset else odometry_motion(step)
 
     def _follow(self, frame: Frame, view: View, seconds: float) -> Gaussian:
@@ -100,7 +102,7 @@ class Odometer:
         unseen = np.diag(speeds**2 * max(self._blind**2 - before**2, 0.2 * abs(seconds)) + 1e-9)
         keyframe = self._keyframe
         # One sensor leads for as long as it works: two would pull the path back and forth between their errors.
-        leads = keyframe is None or keyframe.frame_id == frame.frame_id
+        leads = keyframe is None or keyframe.source == frame.source
         if view.problem or not leads:
             if frame.stamp_ns - self._seen_ns < HANDOVER * SECOND:
                 return Gaussian(guess, unseen)
@@ -112,7 +114,7 @@ class Odometer:
         if seen is None:
             self._velocity = np.zeros(6)
             if not view.problem:
-                self._keyframe, self._seen_ns = _Keyframe(frame.frame_id, view, self.T_path_base), frame.stamp_ns
+                self._keyframe, self._seen_ns = _Keyframe(frame.source, view, self.T_path_base), frame.stamp_ns
             return Gaussian(_STILL, unseen)
         change = difference(inverse(T_key_before) @ seen[0], _STILL)
         step = moved(_STILL, change)  # a true rotation again: rounding errors would feed back and grow
@@ -122,5 +124,5 @@ class Odometer:
         if Gaussian(*seen).spread < WELL_SEEN:
             self._blind, self._speed = 0.0, math.hypot(*self._velocity[:3])
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
-            self._keyframe = _Keyframe(frame.frame_id, view, self.T_path_base @ step)
+            self._keyframe = _Keyframe(frame.source, view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)

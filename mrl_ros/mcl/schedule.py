@@ -21,9 +21,9 @@ class Schedule:
         self.hint: Hint | None = None
         self.awaited = False  # someone waits for the outcome of a search
         self.last: Moment | None = None  # when the last result came
-        self._answered: dict[str, Moment] = {}  # the same by sensor frame
-        self._looks = Counter[str]()
-        self._wanted_since: dict[str, Moment] = {}
+        self._answered: dict[tuple[str, str], Moment] = {}  # the same by source
+        self._looks = Counter[tuple[str, str]]()
+        self._wanted_since: dict[tuple[str, str], Moment] = {}
 
     def hurry(self) -> None:
         self._looks.clear()
@@ -32,27 +32,27 @@ class Schedule:
         if self.hint:
             self.hint = replace(self.hint, radius=self.hint.radius + metres)
 
-    def answered(self, frame_id: str, now: Moment) -> None:
-        self.last = self._answered[frame_id] = now
-        self._looks[frame_id] += 1
+    def answered(self, then: Moment, now: Moment) -> None:
+        self.last = self._answered[then.source] = now
+        self._looks[then.source] += 1
         self._wanted_since.clear()
 
     def unanswered(self, now: Moment) -> bool:
-        return now.seconds_since(self._wanted_since.get(now.frame_id, now)) > ANSWER_SECONDS
+        return now.seconds_since(self._wanted_since.get(now.source, now)) > ANSWER_SECONDS
 
     def wants(self, now: Moment, leader: Leader | None, check_period: float) -> bool:
         """`leader` is None while there is something to find."""
-        last = self._answered.get(now.frame_id)
+        last = self._answered.get(now.source)
         wanted = self.awaited or last is None or self._due(now, last, leader, check_period)
-        since = self._wanted_since.pop(now.frame_id, now)
+        since = self._wanted_since.pop(now.source, now)
         if wanted:
-            self._wanted_since[now.frame_id] = since
+            self._wanted_since[now.source] = since
         return wanted
 
     def _due(self, now: Moment, last: Moment, leader: Leader | None, check_period: float) -> bool:
         seconds, frames = now.seconds_since(last), now.number - last.number
         if leader is None:
-            eager = self._looks[now.frame_id] < FIRST_LOOKS
+            eager = self._looks[now.source] < FIRST_LOOKS
             return eager or seconds >= UNSURE_SECONDS or now.novelty_since(last) > UNSURE_NOVELTY
         witness = leader.witnesses.get(now.sensor)
         if witness and (witness.disputes or witness.doubt > 0 or (witness.suspects and seconds >= SUSPICIOUS_SECONDS)):

@@ -8,17 +8,17 @@ from mrl_ros.results import Match
 
 class Sensors:
     def __init__(self) -> None:
-        self._heard: dict[str, Moment] = {}  # by sensor frame: the last usable frame
-        self._seeing: set[str] = set()  # the frames whose last search found a place that fits
+        self._heard: dict[tuple[str, str], Moment] = {}  # by source: the last usable frame
+        self._seeing: set[tuple[str, str]] = set()  # the sources whose last search found a place that fits
 
     @property
     def kinds(self) -> set[str]:
         return {moment.sensor for moment in self._heard.values()}
 
     def see_frame(self, now: Moment, *, usable: bool) -> None:
-        self._heard = {frame_id: moment for frame_id, moment in self._heard.items() if moment.still_counts(now)}
+        self._heard = {source: moment for source, moment in self._heard.items() if moment.still_counts(now)}
         if usable:
-            self._heard[now.frame_id] = now
+            self._heard[now.source] = now
 
     def abstains(self, findings: Findings, at_best: Match | None) -> bool:
         """A sensor that knows no place, as a camera facing a blank wall, leaves the choice to one that does.
@@ -27,8 +27,8 @@ class Sensors:
         """
         then = findings.then
         if any(map(plausible, findings.matches)):
-            self._seeing.add(then.frame_id)
+            self._seeing.add(then.source)
             return False
-        self._seeing.discard(then.frame_id)
-        others = {moment.sensor for frame_id, moment in self._heard.items() if frame_id in self._seeing}
+        self._seeing.discard(then.source)
+        others = {moment.sensor for source, moment in self._heard.items() if source in self._seeing}
         return bool(others - {then.sensor} if at_best and contradicts(at_best) else others)

@@ -76,7 +76,7 @@ class Standing:
 
     def see_search(self, findings: Findings, now: Moment, settings: Settings) -> None:
         last = self.schedule.last or now
-        self.schedule.answered(findings.then.frame_id, now)
+        self.schedule.answered(findings.then, now)
         if self.schedule.hint:
             self._see_hinted(findings, now.novelty_since(last), settings)
             return

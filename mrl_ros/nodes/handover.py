@@ -113,12 +113,14 @@ def _named_array(name: str, value: Array) -> msg.NamedArray:
 
 def _search_message(search: Search) -> msg.Search:
     hint = _flat(astuple(search.hint) if search.hint else ())
-    return msg.Search(header=header(search.stamp_ns, search.frame_id), map_id=search.map_id, hint=hint)
+    return msg.Search(
+        header=header(search.stamp_ns, search.frame_id), sensor=search.sensor, map_id=search.map_id, hint=hint
+    )
 
 
 def _search_from(message: msg.Search) -> Search:
     hint = Hint(*message.hint) if message.hint else None
-    return Search(stamp_ns(message.header.stamp), message.header.frame_id, message.map_id, hint)
+    return Search(stamp_ns(message.header.stamp), message.header.frame_id, message.map_id, hint, message.sensor)
 
 
 def _flat(values: Array | Sequence[Array] | Sequence[float]) -> "array[float]":

@@ -1,0 +1,20 @@
+"""A pose that someone clicks has no height."""
+
+from driving import Drive, is_right
+
+from mrl_ros.geometry import from_planar
+from mrl_ros.sim import survey, worlds
+from mrl_ros.sim.lidar import Lidar
+from mrl_ros.sim.robot import Robot
+from mrl_ros.stored import StoredMap, point_layer
+
+
+def test_a_clicked_pose_settles_the_aisle_in_a_cloud_on_a_hill():
+    world = worlds.identical_aisles()
+    points = survey.cloud(world)
+    points[:, 2] += 50
+    drive = Drive(StoredMap({"cloud": point_layer(points)}), world=world, robot=Robot.carrying(Lidar()), parked=True)
+    truth = drive.sim.T_map_base.copy()
+    drive.mcl.set_pose(truth @ from_planar(0.2, 0.1, 0.05), None)
+    truth[2, 3] = 50
+    assert is_right(drive.last(0.5), truth)
