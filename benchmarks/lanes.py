@@ -72,7 +72,7 @@ def summary(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("map", nargs="?", type=Path)
-    parser.add_argument("--seeds", nargs=2, type=int, default=(60, 71), metavar=("FIRST", "LAST"))
+    parser.add_argument("--seeds", nargs=2, type=int, default=(80, 89), metavar=("FIRST", "LAST"))
     parser.add_argument("--plain", action="store_true", help="grey images in place of labels")
     parser.add_argument("--gnss", type=float, default=Car.gnss_metres, help="how far off it is")
     parser.add_argument("--bag", type=Path, help="write the first drive here for `mrl replay`, and stop")

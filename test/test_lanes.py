@@ -125,6 +125,7 @@ def test_kerbs_tell_the_lane(site):
     frame, T_map_base = snapshot(site, 186)
     best, second, *_ = searched(site, frame, T_map_base)
     assert error(best, T_map_base).max() < 0.3 and best.evidence > second.evidence + 5
+    assert 0.5 < spread(best) < 1  # one frame is never sure along the road
 
 
 def test_a_false_stop_line_does_not_pin_the_car_to_a_true_one(site):

@@ -37,6 +37,7 @@ WIDENING, LEAST_SIGMA = 2.0, 1.0  # of a predicted pose, along the road
 TELLING = 0.25  # of that variance; a frame that leaves more says nothing about the place along the road
 OPEN_ENDED, LEAST_OPEN = 1.5, 8.0  # a stretch of more than the first sigma may go on beyond the guesses
 SHARP, LOOSEST = 0.3, 1.5  # metres
+LEAST_FOUND = 0.4  # a search picks the luckiest of many places, so further frames have to sharpen it
 FREE = 100.0**2
 ROUGH = (0.4, 0.08)  # left and yaw; a predicted pose that is less sure is tried at several offsets
 PITCHES = (-0.01, 0.01)
@@ -94,11 +95,10 @@ class RoadView:
             in_lane = (np.abs(aside - ahead * turn / 2) < SAME_LANE) & (np.abs(turn) < SAME_HEADING)
             in_lane &= np.abs(left[:, HEIGHT] - best[HEIGHT]) < OTHER_LEVEL + STEEPEST * np.abs(ahead)
             stretch = stretch_of(left[in_lane], ahead[in_lane], COARSE_STEP)
+            least = LEAST_OPEN if stretch.variance > OPEN_ENDED**2 else LEAST_FOUND
             if best[SCORE] <= hopeless:  # no walk has looked around it
-                stretch = stretch._replace(variance=STRETCH**2)
-            elif stretch.variance > OPEN_ENDED**2:
-                stretch = stretch._replace(variance=max(stretch.variance, LEAST_OPEN**2))
-            matches.append(self._match(stretch))
+                least = STRETCH
+            matches.append(self._match(stretch._replace(variance=max(stretch.variance, least**2))))
             left = left[~in_lane]
         return sorted(matches, key=lambda match: -match.evidence)
 
