@@ -17,7 +17,7 @@ from mrl_ros.frames import SECOND
 from mrl_ros.messages.bags import Bag
 from mrl_ros.messages.intake import Reading
 from mrl_ros.messages.playback import Playback
-from mrl_ros.messages.trajectory import read_trajectory
+from mrl_ros.messages.trajectory import read_trajectory, write_trajectory
 from mrl_ros.settings import Settings
 from mrl_ros.team.mapping import map_together
 
@@ -42,6 +42,11 @@ def reference(bag):
     return by_millisecond(read_trajectory(bag.with_suffix(".tum")))
 
 
+def offline_path(bag):
+    """Where the poses are left, for team_network.py."""
+    return bag.with_name(f"offline_{bag.name}.tum")
+
+
 def mapped(bags):
     with ExitStack() as opened:
         return map_together([Recording(opened.enter_context(Bag(path))) for path in bags])
@@ -57,6 +62,8 @@ def together(trial):
     bags, began = bags_of(trial), time.process_time()
     mapping = mapped(bags)
     cpu, graph, accepted = time.process_time() - began, mapping.graph, mapping.solution.accepted
+    for bag, trajectory in zip(bags, mapping.trajectories, strict=True):
+        write_trajectory(offline_path(bag), trajectory)
     pairs = []
     for bag, trajectory in zip(bags, map(by_millisecond, mapping.trajectories), strict=True):
         pairs += [(T, trajectory[stamp]) for stamp, T in reference(bag).items() if stamp in trajectory]
@@ -65,6 +72,7 @@ def together(trial):
         f"{trial.name}: {len(bags) - len(mapping.unjoined)} of {len(bags)} joined, error {aligned_error(pairs):.3f} m,",
         f"{(accepted & ~graph.trusted).sum()} loops and {(~accepted).sum()} rejected,",
         f"{cpu:.1f} s of CPU, {seconds / cpu:.0f} times real time",
+        flush=True,
     )
 
 

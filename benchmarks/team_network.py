@@ -3,7 +3,7 @@
     python benchmarks/team_network.py TRIAL [--speed 5] [--loss 0.3] [--partition 30] [--restart]
 
 A relay joins the namespaces' veth pairs, drops frames and counts them. All of it lies inside a private namespace, so
-nothing reaches the machine's own network. It needs `ip`. See team.py for what a trial is.
+nothing reaches the machine's own network. It needs `ip`. Run team.py on the trial first.
 """
 
 import argparse
@@ -26,10 +26,11 @@ if not private_network.enter():  # before numpy starts its threads
 
 import numpy as np
 import psutil
-from team import aligned_error, bags_of, by_millisecond, mapped, reference
+from team import aligned_error, bags_of, by_millisecond, offline_path, reference
 
 from mrl_ros.frames import SECOND
 from mrl_ros.geometry import inverse
+from mrl_ros.messages.trajectory import read_trajectory
 
 ALL_PROTOCOLS, IPV4, UDP = 3, b"\x08\x00", 17
 PARTITION_AT, RESTART_AT = 0.3, 0.6  # shares of the drive
@@ -178,14 +179,14 @@ def conduct(arguments):
 
 def report(bags, results, sent, at_start, seconds):
     references = {bag.name: reference(bag) for bag in bags}
-    offline = dict(zip(references, map(by_millisecond, mapped(bags).trajectories), strict=True))
+    offline = {bag.name: by_millisecond(read_trajectory(offline_path(bag))) for bag in bags}
     steps = (np.diff([T[:3, 3] for T in poses.values()], axis=0) for poses in references.values())
     metres = sum(np.linalg.norm(each, axis=1).sum() for each in steps)
     for bag, result in zip(bags, results, strict=True):
         live, replayed = [], []
         for name, path in result["paths"].items():
             true, found = references[name], offline[name]
-            for stamp, T in by_millisecond(path).items() if found else ():
+            for stamp, T in by_millisecond(path).items():
                 # Few frames have a reference, so the offline poses bridge the moment to the nearest one.
                 near = min(true, key=lambda each: abs(each - stamp))
                 live.append((true[near], np.array(T) @ inverse(found[stamp]) @ found[near]))

@@ -17,7 +17,7 @@ from mrl_ros.team.slack import SIGMAS, Slack
 PARTNERS = 3  # the loops of one patch, each to another pass
 WORTH_ASKING = 0.5
 SECOND_CHOICE = 0.9  # of the resemblance of the last patch that was tried for a descriptor
-CLASH_WEIGHT = 3  # witnesses that one contradiction outweighs
+CLASH_WEIGHT = 4  # loops that one contradiction outweighs; a door that has been shut makes one too
 MAX_UNCHECKED = 3
 MAX_LEADS, MAX_REFUSED = 24, 500
 COURTESY = 15.0  # seconds in which a teammate may close its new patch's loops itself, so that only one fetches
@@ -145,12 +145,13 @@ class Closer:
         relations = {other: other is lead or lead.bears_out(other, layout) for other in self._leads}
         allies = [other for other, relation in relations.items() if relation]
         rivals = [other for other, relation in relations.items() if relation is False]
-        rivalry = max((witnesses(each.loops, layout) - len(each.clashes) for each in rivals), default=0)
+        rivalry = max((witnesses(each.sure, layout) - len(each.clashes) for each in rivals), default=0)
         joins = layout.group[lead.seed.first] != layout.group[lead.seed.second]
         needed = max(MIN_LOOPS if joins else MIN_LOOPS - 1, 2 * rivalry)
-        needed += CLASH_WEIGHT * sum(len(ally.clashes) for ally in allies)
         needed += min(MAX_UNCHECKED, sum(ally.unchecked for ally in allies))
-        return allies if witnesses((loop for ally in allies for loop in ally.loops), layout) >= needed else []
+        sure = list(dict.fromkeys(loop for ally in allies for loop in ally.sure))
+        clashes = witnesses((clash for ally in allies for clash in ally.clashes), layout)
+        return allies if witnesses(sure, layout) >= needed and len(sure) >= needed + CLASH_WEIGHT * clashes else []
 
     def _drop(self, lead: Lead, *, refused: bool) -> None:
         self._leads.remove(lead)

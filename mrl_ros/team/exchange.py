@@ -17,7 +17,7 @@ from mrl_ros.team.packets import CHUNK, MAX_WANTED, RECORDS, Beat, Chunk, Entry,
 from mrl_ros.team.records import Key
 from mrl_ros.team.shapes import Shapes
 
-BEAT, GATHER = 10.0, 1.0  # seconds between beats, and for which new records wait for more
+BEAT, GATHER = 10.0, 2.0  # seconds between beats, and for which new records wait for more
 SILENCE = 60.0  # seconds after which a teammate counts as gone
 RETRY, BACK_OFF, LONGEST_RETRY = 1.5, 1.3, 20.0
 AT_ONCE = 3  # patches whose geometry is on its way

@@ -158,11 +158,13 @@ class Layout:
         def drives(edge: Edge) -> frozenset[int]:
             return frozenset((self.stretch[edge.first], self.stretch[edge.second]))
 
-        standing = (edge for edge in self.clashes if self.group[edge.first] == self.group[edge.second])
-        clashes = Counter(drives(edge) for edge in standing if len(drives(edge)) == 2 and self.allows(edge))
+        denied = defaultdict[frozenset[int], set[int]](set)  # patches; one changed room may clash with many
+        for edge in self.clashes:
+            if self.group[edge.first] == self.group[edge.second] and len(drives(edge)) == 2 and self.allows(edge):
+                denied[drives(edge)] |= {edge.first, edge.second}
         loops = Counter(drives(edge) for edge in self.edges if edge.accepted)
         if parted := {
-            pair for pair, count in clashes.items() if loops[pair] and count >= max(MIN_CLASHES, loops[pair] / 2)
+            pair for pair in denied if loops[pair] and len(denied[pair]) >= max(2 * MIN_CLASHES, loops[pair])
         }:
             self.refused += [replace(edge, accepted=False) for edge in self.edges if drives(edge) in parted]
             self.edges = [edge for edge in self.edges if drives(edge) not in parted]

@@ -9,7 +9,7 @@ from mrl_ros.team.judge import CLASH, LIKELY, SURE, Finding, Judge
 from mrl_ros.team.layout import Layout
 from mrl_ros.team.slack import Slack
 
-MAX_LOOPS = 16  # that are followed; the graph finds the rest once it has them
+MAX_LOOPS = 14  # that are followed, and as many again for each clash; the graph finds the rest once it has them
 APART = 3.0  # metres; loops that are closer together are one witness
 
 Link = tuple[int, int, Transform]  # two nodes, and the pose of the second in the first
@@ -38,8 +38,12 @@ class Lead:
                     links.append(_link(finding, first))
                 elif finding.evidence <= CLASH:
                     self.clashes.append(finding)
-                if self.refuted or len(self.loops) >= MAX_LOOPS:
+                if self.refuted or len(self.loops) >= MAX_LOOPS * (1 + len(self.clashes)):
                     return
+
+    @property
+    def sure(self) -> list[Finding]:
+        return [loop for loop in self.loops if loop.evidence >= SURE]
 
     @property
     def refuted(self) -> bool:
@@ -47,22 +51,32 @@ class Lead:
 
     def bears_out(self, other: "Lead", layout: Layout) -> bool | None:
         """Whether both can be true, or None if the graph is too loose between them to tell."""
+        if not set(self.loops).isdisjoint(other.loops):
+            return True
         first, second, T = _link(self.seed, self.seed.first)
-        span, verdicts = layout.span(second), []
+        span, possible, compared = layout.span(second), False, False
         for end in (other.seed.first, other.seed.second):
             near, far, T_near_far = _link(other.seed, end)
-            slack = layout.slack_from(first).of(near).plus(layout.slack_from(second).of(far)).plus(self.seed.slack)
-            if np.isfinite(slack.metres):
-                expected = layout.between(near, first) @ T @ layout.between(second, far)
-                verdicts.append(slack.allows(T_near_far, expected, span) and (bool(slack.metres < span / 2) or None))
-        return True if True in verdicts else None if None in verdicts or not verdicts else False
+            slack = layout.slack_from(first).of(near).plus(layout.slack_from(second).of(far))
+            if not np.isfinite(slack.metres):
+                continue
+            own, T_second_far = self.seed.slack, layout.between(second, far)
+            swing = own.radians * np.linalg.norm(T_second_far[:3, 3]) + slack.radians * span
+            slack = slack.plus(own).plus(other.seed.slack).plus(Slack(swing, np.zeros(())))
+            expected = layout.between(near, first) @ T @ T_second_far
+            if slack.allows(T_near_far, expected, span) and slack.metres < span / 2:
+                return True
+            # A near miss is more likely a bent drive than another place.
+            possible |= Slack(2 * slack.metres, 2 * slack.radians).allows(T_near_far, expected, 2 * span)
+            compared = True
+        return False if compared and not possible else None
 
 
-def witnesses(loops: Iterable[Finding], layout: Layout) -> int:
-    """How many sure loops there are between patches of their own, at places of their own."""
+def witnesses(findings: Iterable[Finding], layout: Layout) -> int:
+    """How many of them are between patches of their own, at places of their own."""
     counted: list[int] = []
     count = 0
-    for loop in (each for each in loops if each.evidence >= SURE):
+    for loop in findings:
         ends = [loop.first, loop.second]
         apart = np.linalg.norm(layout.poses[ends, None, :3, 3] - layout.poses[counted, :3, 3], axis=2)
         if not ((apart < APART) & (layout.group[ends, None] == layout.group[counted])).any():
