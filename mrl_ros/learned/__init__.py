@@ -1,0 +1,1 @@
+"""Learned maps: networks, trained on one site, that tell where an image was taken."""

@@ -1,0 +1,1 @@
+"""Pose regression: a network says roughly where an image was taken, for another sensor to verify."""
