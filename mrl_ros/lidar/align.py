@@ -78,14 +78,14 @@ def _pair(field: Field, axes: Array, T: Transform, indices: Array, pairs: Array)
         for entry in range(3, 9):
             pairs[3 + entry, column] = field.patches[patch, entry]
         count += indices[0, n] >= 0
-    for column in range(count, count + LANES):
+    for spare in range(count, count + LANES):
         for row in range(12):
-            pairs[row, column] = FAR if row == 3 else 0.0
+            pairs[row, spare] = FAR if row == 3 else 0.0
     return -(-count // LANES) * LANES
 
 
 @leaf
-def _sum_up(pairs: Array, count: int, sharpness: float, system: Array) -> float:
+def _sum_up(pairs: Array, count: int, sharpness: np.float32, system: Array) -> float:
     """Fills the upper triangle and the right-hand side. The sums are scalars so that the loop is vectorized."""
     fitted = g0 = g1 = g2 = g3 = g4 = g5 = h00 = h01 = h02 = h11 = h12 = h22 = np.float32(0)
     h03 = h04 = h05 = h13 = h14 = h15 = h23 = h24 = h25 = h33 = h34 = h35 = h44 = h45 = h55 = np.float32(0)

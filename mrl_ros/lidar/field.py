@@ -54,7 +54,7 @@ def normals(patches: Array) -> Array:
 @leaf
 def cell_at(field: Field, i: int, j: int, k: int) -> int:
     block = field.table[slot_of(field.table, key_of(i >> 3, j >> 3, k >> 3)), 1]
-    return field.cells[_address(block, i, j, k)]
+    return int(field.cells[_address(block, i, j, k)])
 
 
 @leaf
@@ -74,7 +74,7 @@ def weighed(patches: Array, n: int, x: float, y: float, z: float) -> tuple[float
 
 
 @leaf
-def _address(block: int, i: int, j: int, k: int) -> int:
+def _address(block: int, i: int, j: int, k: int) -> np.uint64:
     """The cells begin with an empty block, which stands for all that the table lacks."""
     return np.uint64((block + 1) << 9 | (k & 7) << 6 | (j & 7) << 3 | (i & 7))
 

@@ -8,7 +8,7 @@ from mrl_ros.geometry import Array, Transform
 from mrl_ros.lidar.field import LEVEL, ZZ, Field, are_level, normals
 from mrl_ros.lidar.levels import tilts
 from mrl_ros.lidar.places import STOREY
-from mrl_ros.lidar.voxels import one_per_voxel, voxel_numbers
+from mrl_ros.lidar.voxels import column_numbers, one_per_voxel, voxel_numbers
 
 HEADROOM = 0.9  # metres above a floor at which there must be room
 SPREAD = 3  # lattice steps over which a piece of floor vouches for its neighbours: maps have holes
@@ -67,7 +67,7 @@ def _under_ceilings(points: Array, spots: Array) -> tuple[Array, Array]:
 
 
 def _lowest_near(spots: Array, points: Array, span: float) -> Array:
-    numbers, firsts = voxel_numbers(np.vstack([spots, points]) * np.float32([1, 1, 0]), span)
+    numbers, firsts = column_numbers(np.vstack([spots, points]), span)
     lowest = np.full(len(firsts), np.inf, np.float32)
     np.minimum.at(lowest, numbers[len(spots) :], points[:, 2])
     return np.asarray(lowest[numbers[: len(spots)]])

@@ -18,7 +18,7 @@ def tilts(ups: Array) -> Array:
     x, y, z = ups.T
     k = 1 / (1 + z)
     entries = [1 - k * x * x, -k * x * y, x, -k * x * y, 1 - k * y * y, y, -x, -y, z]
-    return np.stack(entries, axis=-1).reshape(-1, 3, 3)
+    return np.reshape(np.transpose(entries), (-1, 3, 3))
 
 
 @kernel

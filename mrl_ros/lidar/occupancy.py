@@ -6,6 +6,7 @@ an inner product, which faiss estimates for every place and heading; the best ar
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import faiss
 import numpy as np
@@ -26,7 +27,7 @@ ROUNDS = (80, polar.SECTORS, 48), (450, 8, 300), (1100, 4, 800)
 
 
 class Occupancy:
-    REACH = 150.0
+    REACH: ClassVar[float] = 150.0
 
     @staticmethod
     def prepare(outline: Field, places: Transform, reach: float) -> dict[str, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from mrl_ros.geometry import Array, Transform, stack_from_planar
 from mrl_ros.lidar.field import Field
 from mrl_ros.lidar.scan import Scan
-from mrl_ros.lidar.voxels import voxel_numbers
+from mrl_ros.lidar.voxels import column_numbers, voxel_numbers
 from mrl_ros.parallel import on_all_cores
 
 TILE = (12.0, 12.0, 2.5)  # metres; places this close together share one cut-out of the cloud
@@ -39,7 +39,7 @@ def describe_places(points: Array, places: Transform, reach: float, describe: Ca
         spots, ups = places[members, :3, 3], places[members, :3, 2]
         centre = spots.mean(axis=0).astype(np.float32)
         radius = reach + np.linalg.norm(spots - centre, axis=1).max()
-        slab = points[slice(*np.searchsorted(xs, np.float32(centre[0] + [-radius, radius])))]
+        slab = points[xs.searchsorted(np.float32(centre[0] - radius)) : xs.searchsorted(np.float32(centre[0] + radius))]
         slab = slab.compress(np.abs(slab[:, 1] - centre[1]) < radius, axis=0)
         x, y, z = (slab - centre).T
         away = np.sqrt(x * x + y * y)
@@ -52,7 +52,7 @@ def describe_places(points: Array, places: Transform, reach: float, describe: Ca
 
 def storey_heights(places: Transform) -> Array:
     """From each place to the next one above it. Infinite under the open sky."""
-    columns = voxel_numbers(places[:, :3, 3] * (1, 1, 0), COLUMN)[0]
+    columns = column_numbers(places[:, :3, 3], COLUMN)[0]
     keys = columns * _APART + places[:, 2, 3]
     ladder = np.append(np.sort(keys), np.inf)
     heights = ladder[np.searchsorted(ladder, keys + STOREY)] - keys

@@ -97,7 +97,7 @@ def _cells() -> Array:
 
 
 @kernel
-def _describe(axes: Array, frames: Array, ceilings: Array, reach: float, cells: Array) -> Array:
+def _describe(axes: Array, frames: Array, ceilings: Array, reach: np.float32, cells: Array) -> Array:
     halves, codes = np.zeros((len(frames), HEADINGS), np.uint32), np.empty(axes.shape[1], np.uint32)
     filled = np.empty((HEADINGS + 1) * 2 * RINGS, np.uint8)
     middle = np.float32(_SIDE / 2)

@@ -19,7 +19,8 @@ EXACT_POINTS = 800
 POLISH_STEPS, MOST_SERIOUS = 7, 8
 SLAB, SLAB_POINTS, SLAB_TIE = 0.3, 240, 0.015  # metres; and the share by which a nearer face may fit less
 EXCUSED = 0.3  # a true pose may fit less than a wrong one, if it sees what the map lacks
-MAY_WIN, HOPELESS = 8.0, -3.0  # evidence behind the best, and at all
+MAY_WIN = 8.0  # evidence behind the best
+POOR, HOPELESS = -3.0, -10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def build_target(points: Array, cell: float, coarse_cell: float | None = None) -
 def register(target: Target, points: Array, guesses: Transform, level: Array | None = None) -> Match:
     """The best pose near a stack of `T_target_points`.
 
-    The points are float32, in random order, and about the sensor, from where rays are cast. `level` marks those on
+    The points are float32, in a mixed order, and about the sensor, from where rays are cast. `level` marks those on
     floor and ceiling, which fit anywhere.
     """
     poses = np.array(guesses, float).reshape(-1, 4, 4)
@@ -98,7 +99,10 @@ def measure(target: Target, points: Array, level: Array, poses: Transform, limit
         return measured(poses, EXACT_POINTS, POLISH_STEPS)
     # Most poses only show how well wrong places fit, which takes fewer points.
     found = best(measured(poses, EXACT_POINTS // 4, 3))
-    serious = np.count_nonzero(found.evidence[:MOST_SERIOUS] > max(found.evidence[0] - MAY_WIN, HOPELESS))
+    serious = np.count_nonzero(found.evidence[:MOST_SERIOUS] > max(found.evidence[0] - MAY_WIN, POOR))
+    if HOPELESS < found.evidence[0] <= POOR:  # it may be the true pose, and not yet have come to rest
+        serious = 1
+        align(target.fine, points[:EXACT_POINTS], found.poses[:1], POLISH_STEPS, 1.5)
     _leave_slabs(target.fine, points[:SLAB_POINTS], level[:SLAB_POINTS], found.poses[: min(serious, 2)])
     for whole, part in zip(found, measured(found.poses[:serious], EXACT_POINTS, POLISH_STEPS), strict=True):
         whole[:serious] = part

@@ -8,12 +8,13 @@ import numpy as np
 from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse
 from mrl_ros.lidar.levels import bare_points, lowest_plane, tilts
-from mrl_ros.lidar.voxels import one_per_voxel, voxel_numbers
+from mrl_ros.lidar.voxels import column_numbers, one_per_voxel
 
 MAX_RAW = 16_000  # more points than these add nothing once they are thinned
 NEAREST, FARTHEST = 0.5, 100.0  # metres; what is nearer is the robot itself
 MIN_POINTS = 60
 PLANE_POINTS, PLANE_SHARE = 300, 0.04
+COLUMN, IN_PLANE = 0.4, 0.25  # metres
 LEVEL_EVERY = 4  # floor and ceiling get one point in this many: they say little about where the robot is
 
 # How a turn of the sensor shifts the base, for an arm along each axis.
@@ -67,13 +68,13 @@ def scan_from(frame: LidarFrame, points: Array) -> Scan:
     """From the frame's thinned points."""
     R_base_upright = np.eye(3) if frame.up is None or frame.up[2] < -0.99 else tilts(frame.up[None])[0]
     points = points @ (frame.T_base_sensor[:3, :3].T @ R_base_upright).astype(np.float32)
-    bare = bare_points(voxel_numbers(points * np.float32([1, 1, 0]), 0.4)[0], points[:, 2].copy())
-    sample, flip = points[:PLANE_POINTS], np.float32([1, 1, -1])
+    bare = bare_points(column_numbers(points, COLUMN)[0], points[:, 2].copy())
+    sample, flip = points[:PLANE_POINTS], np.array([1, 1, -1], np.float32)
     floor, ceiling = (lowest_plane(side, bare[:PLANE_POINTS]) for side in (sample, sample * flip))
     level, up, most = np.zeros(len(points), bool), np.array([0.0, 0.0, 1.0]), 0.0
     for (a, b, c, count), side, trust in ((floor, 1, 3), (ceiling, -1, 1)):
         if count > PLANE_SHARE * len(sample):
-            level |= np.abs(points @ np.float32([-a, -b, side]) - c) < 0.25
+            level |= np.abs(points @ np.array([-a, -b, side], np.float32) - c) < IN_PLANE
             if trust * count > most:
                 up, most = np.array([-a * side, -b * side, 1.0]), trust * count
     R_upright_level = tilts(up[None] / np.linalg.norm(up))[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import faiss
 import numpy as np
@@ -11,6 +12,7 @@ from mrl_ros.jit import kernel
 from mrl_ros.lidar.field import Field
 from mrl_ros.lidar.places import describe_places, floor_frame, nearest
 from mrl_ros.lidar.scan import Scan
+from mrl_ros.lidar.voxels import one_per_voxel
 
 RINGS, SECTORS = 20, 60
 SHORTLIST = 200  # the paper takes 10 or 50 among keyframes, which lie far less densely than these places
@@ -18,14 +20,15 @@ STEP = 0.1  # metres of height
 
 
 class ScanContext:
-    REACH = 200.0
+    REACH: ClassVar[float] = 200.0
 
     @staticmethod
     def prepare(outline: Field, places: Transform, reach: float) -> dict[str, Array]:
         def describe(points: Array, members: Array) -> Array:
             return _describe(points, places[members], reach)
 
-        return {"contexts": describe_places(outline.patches[:, :3], places, reach, describe)}
+        points = outline.patches[one_per_voxel(outline.patches[:, :3], reach / RINGS / 3), :3]
+        return {"contexts": describe_places(points, places, reach, describe)}
 
     def __init__(self, prepared: Mapping[str, Array], reach: float) -> None:
         self._contexts, self._reach = prepared["contexts"], reach

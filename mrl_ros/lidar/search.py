@@ -52,9 +52,9 @@ def _sifted(site: Site, scan: Scan, among: Array | None) -> Transform:
         apart = distinct(poses, np.arange(len(poses)), APART_CELLS * coarse.size, APART_RADIANS, FEWEST)
         if len(apart) > RIVAL_RANK and (earlier_rounds or _all_round(scan)):
             if shares[0] < POOR_SHARE:
-                return poses[apart[: RIVAL_RANK + 1]]
+                return poses.take(apart[: RIVAL_RANK + 1], axis=0)
             if shares[0] > shares[apart[RIVAL_RANK]] + CLEAR_LEAD:  # if many fit alike, there are more of their kind
-                return poses[np.union1d(apart, np.arange(RIVAL_RANK))]
+                return poses.take(np.union1d(apart, np.arange(RIVAL_RANK)), axis=0)
     return poses
 
 

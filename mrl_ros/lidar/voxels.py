@@ -47,6 +47,11 @@ def one_per_voxel(points: Array, size: float) -> Array:
     return voxel_numbers(points, size)[1]
 
 
+def column_numbers(points: Array, size: float) -> tuple[Array, Array]:
+    """As `voxel_numbers`, whatever the height."""
+    return voxel_numbers(points * np.array([1, 1, 0], np.float32), size)
+
+
 def voxel_means(points: Array, size: float) -> Array:
     numbers, firsts = voxel_numbers(points, size)
     sums = np.column_stack([np.bincount(numbers, axis, len(firsts)) for axis in points.T])
