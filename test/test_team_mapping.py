@@ -91,3 +91,14 @@ def test_recordings_that_cannot_be_followed_are_refused():
         map_together([readings(drive([(8, 4.7, 0), (9, 4.7, 0)], Robot.carrying(SMALL, rate=1.0)))])
     with pytest.raises(InputError, match="Time jumps back"):
         map_together([readings(laser_drive(0)[:20]) * 2])
+
+
+def test_a_camera_in_the_dark_goes_by_its_odometry():
+    steps = drive([(8, 4.7, 0), (13, 4.7, 0)], Robot.carrying(*SPATIAL["depth"], rate=1.0))
+    dark = [
+        replace(step, frames=(replace(step.frames[0], image=step.frames[0].image * 0), step.frames[1]))
+        for step in steps
+    ]
+    mapping = map_together([readings(dark), readings(dark)])
+    assert mapping.unjoined == [1]
+    assert worst_error(mapping.trajectories, [steps]) < 0.5

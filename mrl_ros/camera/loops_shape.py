@@ -33,7 +33,7 @@ class CameraShape:
         self.eye = marks.origins.mean(axis=0) if len(marks.points) else np.zeros(3)
 
     def descriptor(self) -> bytes:
-        return self.marks.codes[np.sort(one_per_voxel(self.points, CLUSTER))[:DESCRIBED]].tobytes()
+        return bytes(self.marks.codes[one_per_voxel(self.points, CLUSTER)[:DESCRIBED]].tobytes())
 
     def index(self) -> Array:
         return self.marks.codes

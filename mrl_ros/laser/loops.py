@@ -59,8 +59,9 @@ class LaserScout:
         spread = turn @ uncertainty(self._field, sums)[0][0] @ turn.T
         spread[:2, :2] += spread[:2, :2] @ spread[:2, :2] / WEAK**2
         T_path_base = self._T_path_field @ from_planar(*(pose[0] - middle) * scale)
-        denial = fit < DOUBTFUL_FIT and self._denial(sight, T_path_base, covariance)
-        return denial or Match(T_path_base, spatial_covariance(spread), 1.0, fit, 0.0, 0.0)
+        if fit < DOUBTFUL_FIT and self._denial(sight, T_path_base, covariance):
+            return self._denial(sight, guess, covariance)
+        return Match(T_path_base, spatial_covariance(spread), 1.0, fit, 0.0, 0.0)
 
     def _denial(self, sight: Scan, T_path_base: Transform, covariance: Array) -> Match | None:
         conflict = _conflict(moved_points(inverse(T_path_base), self._recent[-1]), sight)

@@ -58,8 +58,10 @@ class Judge:
         """The one pose at which the two agree, among those that the graph allows."""
         layout = self._layout
         this, other = (self._shapes.shape(layout.keys[node]) for node in (first, second))
-        guesses = this.search(other, layout.log.patches[layout.keys[second]].descriptor) if this and other else []
-        matches = this.match(other, guesses) if this and len(guesses) else []
+        if this is None or other is None:
+            return None
+        guesses = this.search(other, layout.log.patches[layout.keys[second]].descriptor)
+        matches = this.match(other, guesses) if len(guesses) else []
         found = [finding for match in matches if layout.allows(finding := _finding(first, second, match))]
         if not found or found[0].evidence < SURE:
             return None

@@ -61,7 +61,7 @@ class Layout:
         self._ways: Ways | None = None
 
     def between(self, first: int, second: int) -> Transform:
-        return inverse(self.poses[first]) @ self.poses[second]
+        return np.asarray(inverse(self.poses[first]) @ self.poses[second])
 
     def span(self, node: int) -> float:
         return self.log.patches[self.keys[node]].span

@@ -14,6 +14,7 @@ from mrl_ros.team.sensing import Scout
 LOOK_SECONDS, LOOK_STRIDES = 0.18, 0.5  # odometry carries the frames in between
 POOR_FIT = 0.6  # also as a share of another fit, below which that one overrules the wheels
 PLAY = 0.1**2 * np.eye(6)  # lets a frame overrule the wheels wherever it holds the pose
+GOOD_FIT = 0.7
 SLIP = 16.0  # a squared Mahalanobis distance
 DENIALS = 3  # frames in a row that rule the pose out, after which the robot has been carried off
 MAX_BLIND = 0.6  # metres of uncertainty that a drive may gather between two keyframes
@@ -40,7 +41,7 @@ class Tracer:
         self._last: tuple[int, Transform | None] | None = None  # the stamp and the odometry of the frame before
         self._seen: tuple[int, Transform] | None = None  # the stamp and the pose of the last frame that was located
         self._velocity = np.zeros(6)
-        self._denials = 0
+        self._denials, self._fit = 0, 0.0
 
     @property
     def T_path_base(self) -> Transform:
@@ -93,10 +94,13 @@ class Tracer:
         if fit < POOR_FIT and self._seen:  # the wheels may have slipped, or their driver may be catching up
             steady = self._seen[1] @ moved(_STILL, self._velocity * (stamp_ns - self._seen[0]) / SECOND)
             second = self._strides_from(steady) > LOOK_STRIDES and self.scout.locate(sight, steady, prior.covariance)
-            if second and POOR_FIT * second.fit > fit:
+            if second and second.fit > max(POOR_FIT, fit / POOR_FIT):
                 match = second
-        self._denials = self._denials + 1 if match and match.evidence < 0 else 0
-        if match is None or self._denials:
+        # A kidnapping is sudden. Where the fit has been fading, the sensor is more likely seeing a slope or a crowd.
+        denied = match is not None and match.evidence < 0
+        self._denials = self._denials + 1 if denied and (self._denials or self._fit >= GOOD_FIT) else 0
+        self._fit = match.fit if match else 0.0
+        if match is None or denied:
             return False
         if prior.surprise(match) > SLIP:
             prior = prior.widened_towards(match)
@@ -131,7 +135,7 @@ class Tracer:
 
 
 def _moved_by(T: Transform, T_before: Transform) -> Array:
-    return np.diag(difference(T, T_before) ** 2)
+    return np.asarray(np.diag(difference(T, T_before) ** 2))
 
 
 def _narrower(a: Array, b: Array) -> Array:
