@@ -13,7 +13,7 @@ from mrl_ros.crossmodal.patches import Patches
 from mrl_ros.crossmodal.surface import Pinhole, Surface
 from mrl_ros.geometry import Array, Transform, moved
 
-DEPTH_WEIGHT = 0.6  # against the shade
+DEPTH_WEIGHT = 0.7  # against the shade
 FEWEST_PATCHES = 8
 ROUGH_PATCH, FINE_PATCH = (8, 20), (12, 6)  # side and reach; the rough ones are in an image of half the size
 TRIES, BROOD = 8000, 16
@@ -45,8 +45,7 @@ class Overlay:
     def __init__(self, surface: Surface, camera: Pinhole, seen: Array, T_cloud_camera: Transform) -> None:
         self.camera, self.seen, self.T_cloud_camera = camera, seen, T_cloud_camera
         self.drawing = surface.draw(T_cloud_camera, camera)
-        self.shade, self.depth = shade_edges(self.drawing), depth_edges(self.drawing)
-        self.drawn = self.shade + np.float32(DEPTH_WEIGHT) * self.depth
+        self.drawn = shade_edges(self.drawing) + np.float32(DEPTH_WEIGHT) * depth_edges(self.drawing)
         self._to_cloud = np.kron(np.eye(2), T_cloud_camera[:3, :3])
 
     @cached_property
@@ -60,8 +59,7 @@ class Overlay:
         patches = Patches(seen, drawn, self._nearness[::2, ::2], self.camera.scaled(0.5), *ROUGH_PATCH)
         if len(patches) < FEWEST_PATCHES:
             return Placed(self.T_cloud_camera, 0.0, len(patches))
-        change = _climbed(patches, (_TRIES * extent) @ self._to_cloud)
-        return Placed(moved(self.T_cloud_camera, self._to_cloud @ change), patches.support(change), len(patches))
+        return self._placed(patches, _climbed(patches, (_TRIES * extent) @ self._to_cloud))
 
     def polished(self) -> Placed:
         """The top of the nearest peak, by Newton's method on a quadric through scores around it."""
@@ -78,9 +76,10 @@ class Overlay:
         # A matched filter's log-likelihood is half its squared score.
         score = float(patches.scores(change[None])[0])
         root = self._to_cloud @ steps.T @ axes * CAUTION / np.sqrt(np.maximum(bends, FLATTEST) * max(score, 1.0))
-        return Placed(
-            moved(self.T_cloud_camera, self._to_cloud @ change), patches.support(change), len(patches), root @ root.T
-        )
+        return self._placed(patches, change)._replace(covariance=root @ root.T)
+
+    def _placed(self, patches: Patches, change: Array) -> Placed:
+        return Placed(moved(self.T_cloud_camera, self._to_cloud @ change), patches.support(change), len(patches))
 
 
 def _climbed(patches: Patches, changes: Array) -> Array:

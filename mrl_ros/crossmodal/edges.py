@@ -17,7 +17,8 @@ PIXELS = 40_000  # at which both are compared
 WIDEST = 1.3  # the tangent of the angle from the axis, to which a wider lens is cut
 BLACK, VOID = 15.0, 0.01  # grey levels and inverse metres, added before the logarithm
 IMAGE_STEP, SHADE_STEP, DEPTH_STEP = 0.03, 0.025, 0.07  # the slope from pixel to pixel that counts half
-SOFTNESS, SURROUNDINGS = 0.5, 17  # pixels
+NOISE, FEWEST_EDGES = 2, 0.01  # grey levels, and the share of an image that has to vary by more
+SOFTNESS, SURROUNDINGS = 0.5, 25  # pixels
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -28,7 +29,7 @@ def pinhole_for(lens: Lens) -> tuple[Pinhole, Array]:
     steps = np.linspace(-WIDEST, WIDEST, 521)
     spans = []
     for axis in np.eye(3)[:2]:
-        seen = steps[np.isfinite(lens.pixels(np.outer(steps, axis) + (0, 0, 1))[:, 0])]
+        seen = steps[np.isfinite(lens.pixels(np.outer(steps, axis) + np.eye(3)[2])[:, 0])]
         spans.append((seen.min(initial=-0.01), seen.max(initial=0.01)))
     (left, right), (top, bottom) = spans
     focal = (PIXELS / ((right - left) * (bottom - top))) ** 0.5
@@ -43,6 +44,11 @@ def as_pinhole(image: Array, lens: Lens) -> Array:
     camera, pixels = pinhole_for(lens)
     width = int(lens.focal / camera.K[0, 0] / 2) * 2 + 1
     return np.asarray(cv2.remap(cv2.blur(image, (width, width)), pixels, np.empty(0), cv2.INTER_LINEAR))
+
+
+def is_blank(small: Array) -> bool:
+    steps = cv2.morphologyEx(cv2.blur(small, (5, 5)), cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    return bool(np.mean(steps[4:-4, 4:-4] > NOISE) < FEWEST_EDGES)
 
 
 def image_edges(small: Array, lens: Lens) -> Array:

@@ -14,12 +14,13 @@ from mrl_ros.errors import InputError
 from mrl_ros.frames import SECOND, CameraFrame, DepthFrame, Frame
 from mrl_ros.geometry import Array, Transform, from_planar
 from mrl_ros.lidar import floors, scales
-from mrl_ros.lidar.voxels import one_per_voxel
+from mrl_ros.lidar.places import COLUMN, STOREY
+from mrl_ros.lidar.voxels import one_per_voxel, voxel_numbers
 from mrl_ros.stored import AnyFrame, BuildOptions, StoredLayer
 
 CAMERA = Pinhole(np.array([[170.0, 0, 159.5], [0, 170, 159.5], [0, 0, 1]]), 320, 320)
 T_BASE_CAMERA: Transform = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 1.2], [0, 0, 0, 1]])  # above the floor
-HEADINGS, MOST_PLACES = 5, 250
+HEADINGS, MOST_PLACES = 4, 400
 LATTICE, LEAST_ROOM, LEAST_APART = 0.4, 0.3, 0.8  # metres
 FILLED = 0.2  # the least share of a view that shows something
 STORED, PREPARED = "views_", "atlas_"
@@ -50,11 +51,16 @@ def open_gallery(prepared: Mapping[str, Array]) -> CameraLayer | None:
 
 
 def _places(points: Array) -> Array:
-    """On the floors, about as far from each other as from the walls."""
+    """On the floors, and further from each other where the walls are further."""
     outline = scales.scales_of(points).outline
     spots, _ = floors.floor_spots(outline, LATTICE)
+    columns, firsts = voxel_numbers(np.vstack([spots, outline.patches[:, :3]]) * (1, 1, 0), COLUMN)
+    heights, lowest, highest = spots[:, 2], np.full(len(firsts), np.inf), np.full(len(firsts), -np.inf)
+    np.minimum.at(lowest, own := columns[: len(spots)], heights)
+    np.maximum.at(highest, columns[len(spots) :], outline.patches[:, 2])
+    spots = spots[(heights < lowest[own] + STOREY) | (heights < highest[own] - STOREY)]  # not on the roof
     room = floors.clearances(outline, spots, floors.STRAYS + 1)
-    apart = max(LEAST_APART, float(np.median(room.clip(0, 5))), LATTICE * math.sqrt(len(spots) / MOST_PLACES))
+    apart = max(LEAST_APART, 2 * float(np.median(room.clip(0, 3))), LATTICE * math.sqrt(len(spots) / MOST_PLACES))
     spots = spots[np.argsort(-room)[: (room > LEAST_ROOM).sum()]]
     return np.asarray(spots[one_per_voxel(spots, apart)])
 

@@ -13,7 +13,7 @@ from mrl_ros.camera.lens import lens_of
 from mrl_ros.camera.retrieval.images import rgb
 from mrl_ros.camera.searching import same_place
 from mrl_ros.crossmodal.align import Overlay, Placed, aligned
-from mrl_ros.crossmodal.edges import as_pinhole, image_edges, pinhole_for
+from mrl_ros.crossmodal.edges import as_pinhole, image_edges, is_blank, pinhole_for
 from mrl_ros.crossmodal.gallery import CAMERA, T_BASE_CAMERA, open_gallery, prepare_gallery
 from mrl_ros.crossmodal.surface import Surface
 from mrl_ros.crossmodal.verdict import FOUND, GIVEN_UP, NOT_FOUND, verdict
@@ -31,7 +31,6 @@ AROUND_A_FIND = np.repeat([0.3, 0.06], 3)
 MOST_FINDS = 4
 UNAIDED = np.diag(np.repeat([0.1, 0.04], 3) ** 2)  # the covariance of a step without odometry
 LENS_ERROR = 0.002  # radians
-FEWEST_EDGES = 0.003  # their mean square
 
 
 class ImageLayer:
@@ -68,9 +67,9 @@ class ImageView:
         self._best: Match | None = None  # so far; the next frame's motion is measured from it
         self._followed: Match | None = None  # what measuring this frame's motion has found
 
-    @property
+    @cached_property
     def problem(self) -> str | None:
-        if np.mean(self._seen**2) < FEWEST_EDGES:
+        if is_blank(self._small):
             return "the image shows no edges: it is dark, covered or blurred"
         return None
 

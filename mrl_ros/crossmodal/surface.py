@@ -9,6 +9,7 @@ import numpy as np
 
 from mrl_ros.camera.lens import lengths
 from mrl_ros.crossmodal.splats import NORMAL, RADIUS, SHADE, splat
+from mrl_ros.errors import InputError
 from mrl_ros.geometry import Array, Transform
 from mrl_ros.lidar.voxels import one_per_voxel, voxel_means, voxel_numbers
 from mrl_ros.parallel import on_all_cores
@@ -16,8 +17,9 @@ from mrl_ros.parallel import on_all_cores
 FINEST, COARSEST, WANTED_DISCS = 0.01, 0.1, 1_000_000  # the cell is in metres
 NEIGHBOURS, COVERING, CHUNK = 12, 4, 50_000  # a disc reaches to the neighbour of that rank
 FLAT = 0.15  # the least variance over the next, among a disc's neighbours
-INNER, OUTER, ROUGH = 1.15, 0.5, 0.2  # sizes: full discs at a rim or in foliage would make things too wide
+INNER, OUTER, ROUGH = 1.0, 0.3, 0.1  # sizes: full discs at a rim or in foliage would make things too wide
 OFF_CENTRE, ALONE = 0.25, 3.0  # a rim has its neighbours to one side, and a stray point has them far away
+INTENSITY_VOTES = 7  # neighbours whose median a disc takes: a LiDAR's beams differ in gain, which leaves stripes
 TILE = 24  # cells
 FARTHEST = 80.0  # metres
 PER_PIXEL = 3.0  # discs that are drawn of a far surface
@@ -64,8 +66,10 @@ class Surface:
         area = len(one_per_voxel(points, 2 * COARSEST)) * (2 * COARSEST) ** 2
         cell = min(max(math.sqrt(area / WANTED_DISCS), FINEST), COARSEST)
         centres, (numbers, _) = voxel_means(points, cell), voxel_numbers(points, cell)
-        discs = _discs(centres)
-        discs[:, SHADE] = np.bincount(numbers, _shades(cloud)) / np.bincount(numbers)
+        if len(centres) <= NEIGHBOURS:
+            raise InputError(f"The cloud has only {len(centres)} distinct points. Check that it is in metres.")
+        shades = np.bincount(numbers, _shades(cloud)) / np.bincount(numbers)
+        discs = _discs(centres, shades, 1 if "colour" in cloud else INTENSITY_VOTES)
         if not np.ptp(discs[:, SHADE]):  # a bare cloud is lit, so that its corners show
             discs[:, SHADE] = np.abs(discs[:, NORMAL:RADIUS] @ LIGHT) + 0.5 * ~discs[:, NORMAL:RADIUS].any(axis=1)
         # Shuffled within each tile, so that any first few are a fair sample of it.
@@ -100,7 +104,7 @@ def _shades(cloud: Mapping[str, Array]) -> Array:
     return np.asarray(np.clip((intensity - low) / (high - low or 1.0), 0, 1))
 
 
-def _discs(centres: Array) -> Array:
+def _discs(centres: Array, shades: Array, votes: int) -> Array:
     from scipy.spatial import KDTree  # slow to import, and a cached map needs none
 
     tree, discs = KDTree(centres, balanced_tree=False), np.zeros((len(centres), SHADE + 1), np.float32)
@@ -108,7 +112,8 @@ def _discs(centres: Array) -> Array:
     def shape(start: int) -> None:
         part = slice(start, start + CHUNK)
         distances, near = tree.query(centres[part], NEIGHBOURS)
-        around = centres[np.minimum(near, len(centres) - 1)]
+        near = np.minimum(near, len(centres) - 1)
+        around, discs[part, SHADE] = centres[near], np.median(shades[near[:, :votes]], axis=1)
         inside = lengths(around.mean(axis=1) - centres[part]) < OFF_CENTRE * distances[:, -1]
         around -= around.mean(axis=1, keepdims=True)
         variances, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)

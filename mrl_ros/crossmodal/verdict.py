@@ -4,13 +4,14 @@ import numpy as np
 
 from mrl_ros.camera.verification import Verdict
 
-# The best of all false poses near a guess has a support of about 3.5, and of up to 5.5 among rows of like things.
-EVIDENCE = (2.0, 6.0, 11.0), (-16.0, 0.0, 20.0)
-FIT = (2.0, 5.0, 6.3, 6.6, 7.5, 10.0), (0.1, 0.3, 0.45, 0.65, 0.85, 0.95)
-CONFLICT = (3.0, 5.0, 6.0, 6.6), (0.4, 0.19, 0.11, 0.0)
+# The best false pose near a guess has a support of 2 to 5.5. A place of just the same shape can have 10, which only a
+# rival with more can expose, so the scales go on rising.
+EVIDENCE = (2.3, 6.3, 10.0, 20.0), (-16.0, 0.0, 13.0, 28.0)
+FIT = (2.0, 5.2, 6.6, 7.0, 8.0, 16.0), (0.1, 0.3, 0.45, 0.65, 0.82, 0.97)
+CONFLICT = (3.0, 5.2, 6.3, 7.0), (0.4, 0.19, 0.11, 0.0)
 TESTABLE = (8, 60), (0.0, 1.0)  # by the number of patches: a few cannot give much support even to the true pose
 
-FOUND = 1.2  # the evidence that a wide search needs
+FOUND = 1.5  # the evidence that a wide search needs
 NOT_FOUND, GIVEN_UP = Verdict(-2.0, 0.2, 0.0, 0.0), Verdict(-16.0, 0.0, 0.4, 0.0)
 
 
