@@ -23,8 +23,8 @@ INTENSITY_VOTES = 7  # neighbours whose median a disc takes: a LiDAR's beams dif
 TILE = 24  # cells
 FARTHEST = 80.0  # metres
 PER_PIXEL = 3.0  # discs that are drawn of a far surface
-LIGHT = np.float32([0.15, 0.4, 0.9])
-LUMINANCE = np.float32([0.299, 0.587, 0.114])
+LIGHT = np.array([0.15, 0.4, 0.9], np.float32)
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Pinhole(NamedTuple):
