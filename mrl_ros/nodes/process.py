@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from mrl_ros.errors import InputError
 from mrl_ros.nodes.parameter_file import read_blocks, values_for
-from mrl_ros.nodes.transport import allow_large_messages
+from mrl_ros.nodes.transport import allow_large_messages, use_profile
 from mrl_ros.nodes.wiring import Wiring
 from mrl_ros.settings import ClockSettings
 
@@ -43,6 +43,8 @@ def spin(
         overrides = {**overrides, "use_pose_graph": True}
     if list(names) in (["mcl"], ["place_recognition"]):  # these pass whole frames on to another process
         allow_large_messages()
+    if "loop_exchange" in names:
+        use_profile("quiet_discovery")
     _start_ros(for_ros)
     with ExitStack() as ending:
         ending.callback(rclpy.shutdown)

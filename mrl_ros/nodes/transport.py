@@ -1,4 +1,4 @@
-"""Room for clouds and images in Fast DDS's shared memory."""
+"""Fast DDS profiles, set before ROS starts. A user's own configuration stays in force."""
 
 import os
 import shutil
@@ -13,7 +13,11 @@ PLENTY = 256_000_000  # bytes; a container has 64 MB for all its processes, unle
 
 
 def allow_large_messages() -> None:
-    """For a process that publishes them, before it starts ROS. A user's own configuration stays in force."""
-    is_configured = any(map(os.environ.get, OWN_CHOICES)) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()
-    if not is_configured and SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free > PLENTY:
-        os.environ[PROFILE] = str(shared_file("config/large_messages.xml"))
+    """Room in shared memory, for a process that publishes clouds or images."""
+    if SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free > PLENTY:
+        use_profile("large_messages")
+
+
+def use_profile(name: str) -> None:
+    if not (any(map(os.environ.get, OWN_CHOICES)) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()):
+        os.environ[PROFILE] = str(shared_file(f"config/{name}.xml"))
