@@ -9,7 +9,7 @@ from team_drives import drive, laser_drive, readings, worst_error
 
 from mrl_ros.cli.main import main
 from mrl_ros.errors import InputError
-from mrl_ros.geometry import from_planar, inverse, separation
+from mrl_ros.geometry import from_planar, inverse, moved, separation
 from mrl_ros.mcl.gaussian import Gaussian
 from mrl_ros.packing import deflate, inflate
 from mrl_ros.sim.camera import Camera, DepthCamera
@@ -18,11 +18,11 @@ from mrl_ros.sim.robot import Robot
 from mrl_ros.sim.team import Fleet
 from mrl_ros.team import packets
 from mrl_ros.team.journal import SHELF_LIFE, Journal
-from mrl_ros.team.layout import Layout
+from mrl_ros.team.layout import MAP, Layout
 from mrl_ros.team.log import MAX_TRACKS, Log
 from mrl_ros.team.member import Member
 from mrl_ros.team.outbox import BURST, HEADERS
-from mrl_ros.team.records import Key, Patch, Start, Verdict
+from mrl_ros.team.records import Fix, Key, Patch, Start, Verdict
 from mrl_ros.team.sensing import scout_class
 
 PERIOD = 1 / 3
@@ -134,6 +134,18 @@ def test_three_loops_join_two_drives_and_contradictions_part_them():
     assert groups_after(log, layout, -9.0, [4, 5]) == 1
     assert groups_after(log, layout, -9.0, [6]) == 2
     assert len(layout.refused) == 3
+
+
+def test_fixes_hold_in_a_utm_map_that_is_not_level():
+    log, layout = straight_drives()
+    T_map_start = moved(np.eye(4), np.array([5e5, 4e6, 30.0, 0.02, 0.01, 1.0]))
+    noise = np.random.default_rng(0).normal(size=(8, 6)) * np.sqrt(EXACT.diagonal())
+    for number in range(8):
+        log.add(1, Fix(7, number, Gaussian(moved(T_map_start @ from_planar(5 * number, 0, 0), noise[number]), EXACT)))
+    layout.update()
+    layout.solve()
+    assert all(edge.accepted for edge in layout.edges)
+    assert separation(inverse(layout.frame(layout.nodes[Key(7, MAP)])) @ layout.poses[0], T_map_start)[0] < 0.06
 
 
 def test_slack_is_the_drift_along_the_way():

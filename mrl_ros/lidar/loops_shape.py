@@ -88,7 +88,8 @@ def resemblance(index: tuple[Array, Array], descriptor: bytes) -> float:
 def _evidence(tally: Array) -> float:
     """Points that lie where the other has seen nothing speak neither for a pose nor against it."""
     stray = 1 - tally[rays.NEAR] - tally[rays.UNMAPPED]
-    return float(max(40 * (tally[rays.NEAR] - 0.52), -15 * stray) - 30 * tally[rays.THROUGH_WALL])
+    agreement = min(40 * (tally[rays.NEAR] - 0.52), 2.5 + 150 * tally[rays.HOLD])  # any two bare corridors agree
+    return float(max(agreement, -15 * stray) - 30 * tally[rays.THROUGH_WALL])
 
 
 def _compare(index: tuple[Array, Array], descriptor: bytes) -> tuple[Array, Array]:

@@ -63,10 +63,10 @@ class Drive:
         middle = int(np.abs(metres - metres[-1] / 2).argmin())
         stamp_ns, T_path_patch = keyframes[middle].stamp_ns, keyframes[middle].T_path_base
         T_patch_base = inverse(T_path_patch) @ np.array([each.T_path_base for each in keyframes])
-        descriptor, geometry = scout.pack([each.sight for each in keyframes], T_patch_base)
         step = reduce(Gaussian.then, self._since_middle + _steps(keyframes[: middle + 1])) if self.tied else None
         fix = self._fix(middle, T_path_patch)
         self._since_middle, self._keyframes, self._fixes, self.tied = _steps(keyframes[middle + 1 :]), [], {}, False
+        descriptor, geometry = scout.pack([each.sight for each in keyframes], T_patch_base)
         patch = Patch(stamp_ns, step, scout.span, descriptor, len(geometry), zlib.crc32(geometry))
         if self._track not in self._log.tracks:
             self._log.add(self._track, Start(self._name, self.sensor, len(self._log.patches)))

@@ -3,12 +3,14 @@
 import sqlite3
 import struct
 import time
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from mrl_ros.errors import InputError
 from mrl_ros.team.log import Log
 from mrl_ros.team.packets import VERSION
-from mrl_ros.team.records import Key, Patch, Start, record_bytes, record_from
+from mrl_ros.team.records import Key, Patch, record_bytes, record_from, require
 from mrl_ros.team.shapes import Shapes
 
 SHELF_LIFE = 3600.0  # seconds without a robot; after them, its team has most likely been switched off too
@@ -28,18 +30,21 @@ class Journal:
             )
         except (OSError, sqlite3.Error) as error:
             raise InputError(
-                f"The journal {path} cannot be used: {error}. Give each robot a file it can write."
+                f"The journal {path} cannot be used: {error}. Delete it, or give each robot its own."
             ) from error
 
     def restore(self, sensor: str, log: Log, shapes: Shapes) -> int | None:
         """Puts the saved track into the empty log, and returns it. None if there is none for this sensor."""
-        rows = self._database.execute("SELECT track, record, geometry FROM track ORDER BY rowid").fetchall()
         try:
-            entries = [(track, record_from(record), geometry) for track, record, geometry in rows]
-        except (ValueError, struct.error):
-            entries = []
-        if not (entries and isinstance(entries[0][1], Start) and entries[0][1].sensor == sensor):
-            self._database.execute("DELETE FROM track")
+            rows = self._database.execute("SELECT track, record, geometry FROM track ORDER BY rowid").fetchall()
+            entries, trial = [(track, record_from(record), geometry) for track, record, geometry in rows], Log()
+            for track, record, geometry in entries:
+                trial.add(track, record)
+                require(not isinstance(record, Patch) or zlib.crc32(geometry) == record.checksum, "damaged")
+            require([start.sensor for start in trial.starts.values()] == [sensor], "another robot's")
+        except (ValueError, TypeError, struct.error, sqlite3.Error):
+            with suppress(sqlite3.Error):  # `save` then says what is wrong, and removes the file
+                self._database.execute("DELETE FROM track")
             return None
         for track, record, geometry in entries:
             key = log.add(track, record)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mrl_ros.geometry import Array, Transform, inverse
+from mrl_ros.geometry import Array, Transform, inverse, moved
 from mrl_ros.graph.model import PoseGraph, Solution
 from mrl_ros.graph.solver import solve
 from mrl_ros.mcl.gaussian import Gaussian
@@ -59,6 +59,11 @@ class Layout:
         self._read = self._unsolved = 0
         self._early: list[Verdict] = []  # about patches that have not come yet
         self._ways: Ways | None = None
+        self._T_node_map: dict[int, Transform] = {}
+
+    def frame(self, node: int) -> Transform:
+        """The pose of a patch, or of a map's origin."""
+        return np.asarray(self.poses[node] @ self._T_node_map.get(node, np.eye(4)))
 
     def between(self, first: int, second: int) -> Transform:
         return np.asarray(inverse(self.poses[first]) @ self.poses[second])
@@ -88,9 +93,7 @@ class Layout:
             elif isinstance(record, Verdict):
                 self._early.append(record)
             elif isinstance(record, Fix):
-                if (site := Key(record.map, MAP)) not in self.nodes:
-                    self._add_node(site, None)
-                self._add_loop(Edge(self.nodes[site], self.nodes[Key(key.track, record.number)], record.pose))
+                self._add_fix(Key(record.map, MAP), Key(key.track, record.number), record.pose)
         self._early = [verdict for verdict in self._early if not self._add_verdict(verdict)]
         self._changed()
         if self._unsolved >= BATCH:
@@ -126,6 +129,14 @@ class Layout:
             self.edges.append(Edge(before, node, step, trusted=True))
         self.poses, self.group = np.concatenate([self.poses, pose[None]]), np.append(self.group, group)
         self.stretch.append(stretch)
+
+    def _add_fix(self, site: Key, patch: Key, pose: Gaussian) -> None:
+        if site not in self.nodes:
+            self._add_node(site, None)
+            # The node stands at the first fix: the solver cannot turn about a UTM origin, thousands of km away.
+            self._T_node_map[self.nodes[site]] = moved(np.eye(4), np.r_[-pose.T[:3, 3], 0.0, 0.0, 0.0])
+        node = self.nodes[site]
+        self._add_loop(Edge(node, self.nodes[patch], Gaussian(self._T_node_map[node] @ pose.T, pose.covariance)))
 
     def _add_verdict(self, verdict: Verdict) -> bool:
         if verdict.first not in self.nodes or verdict.second not in self.nodes:

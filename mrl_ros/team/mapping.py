@@ -73,7 +73,8 @@ def map_together(
 
     if origin is not None:
         trail, middles = followed[0 if site else layout.keys[origin].track]
-        poses[joined] = inverse(poses[origin] if site else trail.laid(middles, placed())[0][1]) @ poses[joined]
+        T_layout_map = layout.frame(origin) if site else trail.laid(middles, placed())[0][1]
+        poses[joined] = inverse(T_layout_map) @ poses[joined]
     trajectories = [trail.laid(middles, placed()) for trail, middles in followed]
     unjoined = [n for n, (trail, _) in enumerate(followed) if len(trajectories[n]) < max(1, len(trail.stamps))]
     return Mapping(trajectories, unjoined, *layout.picture(poses), shapes.points(placed()), layout.keys)

@@ -71,8 +71,8 @@ class Member:
         layout = self.layout
         if self._joined[0] != layout.version and (origin := self.origin()):
             nodes = np.flatnonzero(layout.group == layout.group[layout.nodes[origin]])
-            poses = inverse(layout.poses[layout.nodes[origin]]) @ layout.poses[nodes]
-            self._joined = layout.version, {layout.keys[node]: T for node, T in zip(nodes, poses, strict=True)}
+            T_team_layout = inverse(layout.poses[layout.nodes[origin]])
+            self._joined = layout.version, {layout.keys[node]: T_team_layout @ layout.frame(node) for node in nodes}
         return self._joined[1]
 
     def company(self) -> set[int]:
@@ -80,10 +80,14 @@ class Member:
         return {key.track for key in self.joined() if key.number != MAP} - {self.track}
 
     def names(self) -> dict[int, str]:
-        """By track. Those that are alike get their track's number too."""
-        starts = self.log.starts
+        """By track. Those that are alike get their track's number too, unless only one of them is still about."""
+        starts, about = self.log.starts, {self.track, *self.exchange.teammates}
         counts = Counter(start.name for start in starts.values())
-        return {track: each.name + f"_{track:08x}" * (counts[each.name] > 1) for track, each in starts.items()}
+        present = Counter(start.name for track, start in starts.items() if track in about)
+        return {
+            track: start.name + f"_{track:08x}" * ((present if track in about else counts)[start.name] > 1)
+            for track, start in starts.items()
+        }
 
     def origin(self) -> Key | None:
         """The patch whose frame is the team's. Robots that hold the same records choose the same."""
@@ -111,6 +115,7 @@ class Member:
             handed = wanted and edge.accepted and layout.keys[edge.second].track != self.track
             if handed and layout.group[edge.first] == layout.group[node]:
                 metres, radians = layout.slack_from(edge.first).of(node)
-                patch = Gaussian(layout.between(edge.first, node), np.diag([metres] * 3 + [radians] * 3) ** 2)
+                T_map_patch = inverse(layout.frame(edge.first)) @ layout.poses[node]
+                patch = Gaussian(T_map_patch, np.diag([metres] * 3 + [radians] * 3) ** 2)
                 return patch.then(Gaussian(here.T_patch_base, DRIFT))
         return None

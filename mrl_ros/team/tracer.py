@@ -98,8 +98,9 @@ class Tracer:
                 match = second
         # A kidnapping is sudden. Where the fit has been fading, the sensor is more likely seeing a slope or a crowd.
         denied = match is not None and match.evidence < 0
-        self._denials = self._denials + 1 if denied and (self._denials or self._fit >= GOOD_FIT) else 0
-        self._fit = match.fit if match else 0.0
+        if match or self._strides_from(self._seen[1] if self._seen else None) > 1:  # a lift's door says nothing
+            self._denials = self._denials + 1 if denied and (self._denials or self._fit >= GOOD_FIT) else 0
+            self._fit = match.fit if match else 0.0
         if match is None or denied:
             return False
         if prior.surprise(match) > SLIP:
