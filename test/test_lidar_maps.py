@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from mrl_ros.errors import InputError
 from mrl_ros.grid import FREE, OCCUPIED
-from mrl_ros.lidar import building, occupancy, polar, voxels
+from mrl_ros.lidar import building, occupancy, polar, scales, voxels
 from mrl_ros.lidar.building import build_layer
 from mrl_ros.lidar.floor_plan import floor_plan
 from mrl_ros.lidar.layer import LidarLayer
@@ -71,7 +71,8 @@ def test_what_cannot_become_a_map_is_named(drive):
                 use(point_layer(points))
 
 
-def test_a_cloud_in_millimetres_is_refused():
+def test_a_cloud_in_millimetres_is_refused_before_it_fills_the_memory(monkeypatch):
+    monkeypatch.setattr(scales, "build_field", None)
     with pytest.raises(InputError, match="in metres"):
         LidarLayer.prepare(point_layer(1000 * survey.cloud(worlds.room(8, 6))))
 

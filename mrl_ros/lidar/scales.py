@@ -8,13 +8,15 @@ import numpy as np
 from mrl_ros.errors import InputError
 from mrl_ros.geometry import Array
 from mrl_ros.lidar import floors
-from mrl_ros.lidar.field import Field, build_field
+from mrl_ros.lidar.field import BLOCK, Field, build_field
+from mrl_ros.lidar.voxels import one_per_voxel
 
 OFFICE, STREET = 0.15, 0.3  # metres; the units of the tightest and of the most open maps
 UNITS_OF_ROOM = 7.0  # in the usual distance from the floor to the nearest thing
 OUTLINE = 1.7  # units
 FINEST = 0.12, 0.72  # the least cell, in metres and in units
 CHEAP, AFFORDABLE = 500_000, 6_000_000  # patches: cells shrink below a unit for the first, and grow for the second
+MAX_BLOCKS = 500_000  # of 4 m
 
 
 class Scales(NamedTuple):
@@ -24,8 +26,12 @@ class Scales(NamedTuple):
 
 
 def scales_of(points: Array) -> Scales:
-    if not len(points):
+    # In a smaller unit than metres, every point would get a block to itself, and no memory holds those.
+    blocks = len(one_per_voxel(points, BLOCK * OUTLINE * STREET))
+    if blocks >= len(points) / 2:
         raise InputError(floors.NO_FLOOR)
+    if blocks > MAX_BLOCKS:
+        raise InputError("the cloud covers over 8 square kilometres; crop it, or check that it is in metres")
     outline = build_field(points, OUTLINE * STREET)
     spots, area = floors.floor_patches(outline)[:, :3], len(outline.patches) * outline.size**2
     room = float(np.median(floors.clearances(outline, spots, floors.STRAYS + 1))) if len(spots) else 0.0

@@ -1,4 +1,8 @@
-"""Scan Context (Kim and Kim, 2018), as a reference: the greatest height in each polar cell, found by its ring key."""
+"""Scan Context (Kim and Kim, 2018), as a reference: the greatest height in each polar cell.
+
+Places are described from the whole cloud, which holds more than one scan shows, so ring keys do not find them. faiss
+compares every place at every heading instead.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -15,49 +19,45 @@ from mrl_ros.lidar.scan import Scan
 from mrl_ros.lidar.voxels import one_per_voxel
 
 RINGS, SECTORS = 20, 60
-SHORTLIST = 200  # the paper takes 10 or 50 among keyframes, which lie far less densely than these places
+SHORTLIST, PER_HEADING = 200, 16
 STEP = 0.1  # metres of height
 
 
 class ScanContext:
-    REACH: ClassVar[float] = 200.0
+    REACH: ClassVar[float] = 130.0
 
     @staticmethod
     def prepare(outline: Field, places: Transform, reach: float) -> dict[str, Array]:
-        def describe(points: Array, members: Array) -> Array:
-            return _describe(points, places[members], reach)
+        points = outline.patches[one_per_voxel(outline.patches[:, :3], reach / RINGS / 2), :3]
+        numbers = one_per_voxel(places[:, :3, 3], reach / RINGS)
 
-        points = outline.patches[one_per_voxel(outline.patches[:, :3], reach / RINGS / 3), :3]
-        return {"contexts": describe_places(points, places, reach, describe)}
+        def describe(points: Array, members: Array) -> Array:
+            return _describe(points, places[numbers[members]], reach)
+
+        return {"numbers": numbers, "contexts": describe_places(points, places[numbers], reach, describe)}
 
     def __init__(self, prepared: Mapping[str, Array], reach: float) -> None:
-        self._contexts, self._reach = prepared["contexts"], reach
-        self._index = faiss.IndexFlatL2(RINGS)
-        self._index.add(_ring_keys(self._contexts))
+        self._numbers, self._contexts, self._reach = prepared["numbers"], prepared["contexts"], reach
+        self._index = faiss.IndexFlatIP(SECTORS * RINGS)
+        self._index.add(_unit_sectors(self._contexts))
 
     def recognize(self, scan: Scan, among: Array | None) -> Iterator[tuple[Array, Array]]:
         context = _describe(scan.points, floor_frame(scan), self._reach)
+        turned = _unit_sectors(context[0, (np.arange(SECTORS) - np.arange(SECTORS)[:, None]) % SECTORS])
         if among is None:
-            places = nearest(self._index, _ring_keys(context), min(SHORTLIST, self._index.ntotal))[0]
+            found = nearest(self._index, turned, PER_HEADING)
+            rows = np.unique(found[found >= 0])
         else:
-            distances = np.linalg.norm(_ring_keys(self._contexts[among]) - _ring_keys(context), axis=1)
-            places = among[np.argsort(distances)[:SHORTLIST]]
-        turned = context[0, (np.arange(SECTORS) - np.arange(SECTORS)[:, None]) % SECTORS]
-        (ours, we_see), (theirs, they_see) = _unit_sectors(turned), _unit_sectors(self._contexts[places])
-        likeness = theirs @ ours.T / np.maximum(they_see @ we_see.T, 1)
-        best = np.argsort(-likeness.max(axis=1))
-        yield places[best], likeness[best].argmax(axis=1) * math.tau / SECTORS
+            rows = np.flatnonzero(np.isin(self._numbers, among))
+        likeness = _unit_sectors(self._contexts[rows]) @ turned.T
+        best = np.argsort(-likeness.max(axis=1))[:SHORTLIST]
+        yield self._numbers[rows[best]], likeness[best].argmax(axis=1) * math.tau / SECTORS
 
 
-def _ring_keys(contexts: Array) -> Array:
-    return np.asarray(contexts.mean(axis=1, dtype=np.float32))
-
-
-def _unit_sectors(contexts: Array) -> tuple[Array, Array]:
-    """Flat rows in which each sector has length 1, and which sectors hold anything."""
+def _unit_sectors(contexts: Array) -> Array:
+    """Flat rows whose inner product is the sum of their sectors' cosines."""
     heights = contexts.astype(np.float32)
-    lengths = np.linalg.norm(heights, axis=2, keepdims=True)
-    return (heights / np.maximum(lengths, 1)).reshape(-1, SECTORS * RINGS), np.sign(lengths[..., 0])
+    return np.reshape(heights / np.maximum(np.linalg.norm(heights, axis=2, keepdims=True), 1), (-1, SECTORS * RINGS))
 
 
 @kernel

@@ -10,7 +10,7 @@ from mrl_ros.frames import LidarFrame
 from mrl_ros.geometry import Array, Transform, inverse, moved, stack_like
 from mrl_ros.lidar import odometry, rays
 from mrl_ros.lidar.registration import Target, judge, measure, register, sift
-from mrl_ros.lidar.scan import MIN_POINTS, NEAREST, Scan, scan_from, thinned
+from mrl_ros.lidar.scan import FARTHEST, MIN_POINTS, NEAREST, Scan, scan_from, thinned
 from mrl_ros.lidar.search import Site, search
 from mrl_ros.lidar.uncertainty import FREE_METRES
 from mrl_ros.results import Hint, Match
@@ -30,7 +30,8 @@ class LidarView:
     def problem(self) -> str | None:
         if len(self._points) >= MIN_POINTS:
             return None
-        return f"the cloud shows only {len(self._points)} distinct points beyond {NEAREST} m; is the LiDAR covered?"
+        shown = f"only {len(self._points)} distinct points between {NEAREST:g} and {FARTHEST:g} m"
+        return f"the cloud shows {shown}; is the LiDAR covered, or the cloud not in metres?"
 
     @cached_property
     def scan(self) -> Scan:
