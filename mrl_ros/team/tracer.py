@@ -142,4 +142,4 @@ def _moved_by(T: Transform, T_before: Transform) -> Array:
 def _narrower(a: Array, b: Array) -> Array:
     """Close to the smaller of two covariances along each axis."""
     product = a @ np.linalg.solve(a + b, b)
-    return np.asarray(product + product.T) / 2
+    return np.asarray((product + product.T) / 2)
