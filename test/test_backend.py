@@ -14,7 +14,7 @@ from mrl_ros.graph.easing import MOST_LAG_METRES, Easing
 from mrl_ros.graph.kernels import KERNELS
 from mrl_ros.graph.settings import GraphSettings
 from mrl_ros.graph.window import POSES
-from mrl_ros.results import Measured, Position
+from mrl_ros.results import Hypothesis, Match, Measured, Position
 
 BOTH_SPACES = pytest.mark.parametrize("planar", [True, False])
 ANTENNA = np.array([-0.8, 0.3, 1.0])
@@ -104,6 +104,28 @@ def test_a_relocalization_arrives_at_once():
     assert easing.eased(backend.process(elsewhere), 0.15) == pytest.approx(elsewhere.T_map_base)
     lost = elsewhere.withdrawn("no place fits")
     assert backend.process(lost) is lost
+
+
+@BOTH_SPACES
+def test_a_correction_is_not_added_to_the_fix_that_replaces_it_in_a_corridor(planar):
+    robot, backend = Filtered(planar=planar), backend_for()
+    backend.process(robot.step())
+    robot.slip[1] = 0.01
+    for _ in range(30):
+        belief = robot.step(sees=False, position=gnss(robot, 0.02))
+        refined = backend.process(belief)
+    across = int(np.abs(belief.T_map_base - robot.truth)[:2, 3].argmax())
+    assert miss(refined, robot) < 0.15 < abs((belief.T_map_base - robot.truth)[across, 3])
+    belief = robot.step(sees=False)
+    T_map_base, covariance = belief.T_map_base.copy(), robot.covariance(0.02)
+    T_map_base[across, 3], covariance[1 - across, 1 - across] = robot.truth[across, 3], 0.3**2
+    covariance[5, 5] = 0.05**2
+    match = Match(T_map_base, covariance, 20.0, 0.9, 0.0, 0.0)
+    walls = {
+        "hypotheses": (Hypothesis(T_map_base, covariance, 1.0),),
+        "measured": replace(belief.measured, match=match),
+    }
+    assert abs((backend.process(replace(belief, **walls)).T_map_base - robot.truth)[across, 3]) < 0.05
 
 
 def test_a_spatial_fix_lifts_a_planar_graph():

@@ -88,4 +88,8 @@ def _within_leash(T_map_base: Transform, best: Hypothesis) -> bool:
     metres, radians = separation(T_map_base, best.T_map_base)
     x, y, z, roll, pitch, yaw = best.covariance.diagonal().tolist()
     near = metres < LEASH_METRES + LEASH_SIGMAS * math.sqrt(x + y + z)
+    if near and metres > LEASH_METRES:  # doubt along a corridor is no leave to stray across it
+        variances, axes = np.linalg.eigh(best.covariance[:3, :3])
+        reaches = LEASH_METRES + LEASH_SIGMAS * np.sqrt(3 * np.abs(variances))
+        near = bool((np.abs((T_map_base - best.T_map_base)[:3, 3] @ axes) < reaches).all())
     return near and radians < LEASH_RADIANS + LEASH_SIGMAS * math.sqrt(roll + pitch + yaw)
