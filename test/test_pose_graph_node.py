@@ -1,11 +1,13 @@
 """The `pose_graph` node in the suite. Its share in every other behaviour is in test_nodes.py and test_faults.py."""
 
+import os
+import signal
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from live_robot import PACKING, LiveRobot
-from mrl_ros_msgs.msg import Status
+from mrl_ros_msgs.msg import Fix, Status
 from pymap3d import enu2geodetic
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import NavSatFix
@@ -45,6 +47,25 @@ def test_gnss_holds_a_blind_robot_whose_wheels_slip(ros, warehouse, tmp_path):
 
     assert [blind_step(with_gnss=False) for _ in range(30)][-1] > 0.1
     assert [blind_step(with_gnss=True) for _ in range(15)][-1] < 0.07
+
+
+def test_a_pose_graph_that_hangs_stops_the_heartbeat_though_a_recorder_listens(ros, warehouse, warehouse_path):
+    names = "map_server", "place_recognition", "matcher", "mcl", "pose_graph"
+    *_, pose_graph = [ros.start(name, yaml_filename=warehouse_path, use_pose_graph=True) for name in names]
+    robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING))
+    robot.listen(Fix, "mrl/fix")
+    robot.connect().find_itself()
+
+    def drive_until_ok_is(wanted):
+        ros.until(lambda: robot.send() and not ros.idle(0.1) and robot.beats[-1].data == wanted, 15)
+
+    drive_until_ok_is(True)
+    os.kill(pose_graph.pid, signal.SIGSTOP)
+    try:
+        drive_until_ok_is(False)
+    finally:
+        os.kill(pose_graph.pid, signal.SIGCONT)
+    drive_until_ok_is(True)
 
 
 def test_parameters_hold_under_either_nodes_name(ros, tmp_path):

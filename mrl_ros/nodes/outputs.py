@@ -1,5 +1,6 @@
 """What a robot acts on: tf, the pose, the status and the heartbeat."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
@@ -16,9 +17,12 @@ from mrl_ros.graph.settings import SuiteSettings
 from mrl_ros.nodes.convert import best_pose, header, transform_message
 from mrl_ros.nodes.pose_graph_messages import FIX_QOS, FIX_TOPIC, fix_message
 from mrl_ros.nodes.qos import LATCHED, RELIABLE, TF
-from mrl_ros.nodes.wiring import Wiring
+from mrl_ros.nodes.wiring import Gate, Wiring, queued
 from mrl_ros.results import Belief, Status
 from mrl_ros.settings import MclSettings
+
+STATUS_TOPIC = "mrl/status"
+ANSWER_SECONDS = 1.0  # within which `pose_graph` turns a fix into a status, if it is alive
 
 
 def may_act_on(belief: Belief, settings: MclSettings) -> bool:
@@ -30,7 +34,7 @@ class Reports:
 
     def __init__(self, wiring: Wiring) -> None:
         self._pose = wiring.publisher(PoseWithCovarianceStamped, "mrl/pose", RELIABLE)
-        self._status = wiring.publisher(msg.Status, "mrl/status", LATCHED)
+        self._status = wiring.publisher(msg.Status, STATUS_TOPIC, LATCHED)
 
     def send(self, belief: Belief, map_frame: str, event: int, **details: bool | float) -> None:
         status = msg.Status(
@@ -101,12 +105,19 @@ class ThroughGraph(Outputs):
     """Leaves `map → odom`, the pose and the status to `pose_graph`, and tells it what the parameters ask for."""
 
     _broadcast: tuple[int, str] | None = None
+    _waiting_since: float | None = None
 
     def beat(self, ok: bool) -> None:
-        super().beat(ok and self._fixes.get_subscription_count() > 0)  # without that node there is no tf
+        """Without that node there is no tf. A subscriber is no sign of it: it may hang, or be a recorder."""
+        if list(queued(self._answers)):
+            self._waiting_since = None
+        super().beat(ok and (self._waiting_since is None or time.monotonic() - self._waiting_since < ANSWER_SECONDS))
 
     def _sender(self, wiring: Wiring) -> Callable[..., None]:
         self._fixes = wiring.publisher(msg.Fix, FIX_TOPIC, FIX_QOS)
+        self._answers = wiring.subscribe(
+            msg.Status, STATUS_TOPIC, lambda _: None, RELIABLE, callback_group=Gate(), raw=True
+        )
         return self._forward
 
     def _map_links(self, belief: Belief, settings: MclSettings, stamp_ns: int) -> list[object]:
@@ -115,7 +126,7 @@ class ThroughGraph(Outputs):
 
     def _forward(self, belief: Belief, map_frame: str, event: int, **details: bool | float) -> None:
         self._fixes.publish(fix_message(belief, self._broadcast, map_frame=map_frame, event=event, **details))
-        self._broadcast = None
+        self._broadcast, self._waiting_since = None, self._waiting_since or time.monotonic()
 
 
 def outputs_for(node: Node, given: Mapping[str, object]) -> type[Outputs]:
