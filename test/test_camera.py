@@ -140,6 +140,15 @@ def test_two_cameras_are_tracked_until_the_robot_is_carried_off_the_map(odometry
         assert k < 10 or belief.status is Status.LOST
 
 
+def test_no_motion_is_measured_across_a_switch_of_maps():
+    earlier = room_map().view(shot())
+    earlier.track(HERE[None], CLOSE)
+    assert room_map().view(shot(seconds=0.1)).motion_since(earlier, np.eye(4)) is not None
+    shifted = site_of(built(copied(steps(CAMERA), from_planar(0.3, 0, 0)))).view(shot(seconds=0.1))
+    assert shifted.motion_since(earlier, np.eye(4)) is None
+    assert shifted.motion_since(SimpleNamespace(problem=None), np.eye(4)) is None  # a view of another kind of map
+
+
 def test_the_match_picture_shows_matches_and_what_is_missing():
     view = room_map().view(with_part_of(shot(), shot(world=REPAINTED).image, np.s_[:, 200:]))
     red, green, _ = view.picture(HERE).astype(int).transpose(2, 0, 1)

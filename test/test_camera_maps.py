@@ -22,6 +22,14 @@ def test_one_stop_with_ranges_is_a_map(sensors):
     assert_right(located(site_of(built(steps(*sensors, poses=MAPPED[2:3]))), shot()))
 
 
+def test_a_map_of_few_landmarks_is_recognized():
+    camera = replace(CAMERA, width=96, height=72)
+    site = site_of(built(steps(camera, DEPTH, poses=MAPPED[2:3])))
+    T_map_base = from_planar(2.1, 2.55, 0.03)
+    assert len(site.points()) < 300
+    assert_right(located(site, shot(T_map_base, camera)), T_map_base, metres=0.1)
+
+
 def test_triangulated_landmarks_lie_on_the_walls():
     x, y, z = room_map().points().T
     far_wall = (x > 6.7) & (y > 0.3) & (y < 3.3) & (z > 0.3) & (z < 2)

@@ -58,7 +58,9 @@ class Atlas:
             others = shared.indices[row][np.argsort(-shared.data[row])][: (shared.data[row] >= FEWEST_SHARED).sum()]
             others = others[others != k][:COVISIBLE]
             covisible[k, : len(others)] = others
-        some = unpacked(arrays["descriptors"][np.random.default_rng(0).integers(len(points), size=CHANCE_SAMPLES)])
+        # Each only once: in a small map, a landmark's likeness to itself would pass for chance, and nothing match.
+        drawn = np.unique(np.random.default_rng(0).integers(len(points), size=CHANCE_SAMPLES))
+        some = unpacked(arrays["descriptors"][drawn])
         return {
             "starts": starts,
             "outlooks": outlooks.astype(np.float32),

@@ -98,7 +98,8 @@ class CameraView:
 
     def motion_since(self, earlier: View, guess: Transform) -> tuple[Transform, Array] | None:
         """One camera sees no scale, so both frames are held against the map. Any look-alike would serve as well."""
-        assert isinstance(earlier, CameraView)
+        if not isinstance(earlier, CameraView) or earlier._layer is not self._layer:  # the map has been switched
+            return None
         if (before := earlier._best) is None:
             return None
         T_map_camera = before.T_map_base @ guess @ self.frame.T_base_sensor
