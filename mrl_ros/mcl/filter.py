@@ -138,6 +138,7 @@ class Mcl:
     def set_map(self, site: Map) -> None:
         """The pose has to be confirmed in the new map."""
         leader, self._site = self._standing.leader, site
+        self._odometer.forget_keyframe()
         self._start_over("")
         self._offer = self._offer or self._given_just_before()
         if self._offer is None and leader:

@@ -79,6 +79,10 @@ class Odometer:
         self.T_path_base = self.T_path_base @ motion.T
         return motion
 
+    def forget_keyframe(self) -> None:
+        """Its view belongs to one map."""
+        self._keyframe = None
+
     def pin(self, match: Match) -> None:
         """A full fix in the map ends the blind time too: a single camera cannot measure its own motion."""
         if self._blind and Gaussian(match.T_map_base, match.covariance).spread < WELL_SEEN:

@@ -1,8 +1,9 @@
-"""A pose that someone clicks has no height."""
+"""What the belief does for a LiDAR."""
 
 from driving import Drive, is_right
 
 from mrl_ros.geometry import from_planar
+from mrl_ros.maps.prepared import Map
 from mrl_ros.sim import survey, worlds
 from mrl_ros.sim.lidar import Lidar
 from mrl_ros.sim.robot import Robot
@@ -18,3 +19,12 @@ def test_a_clicked_pose_settles_the_aisle_in_a_cloud_on_a_hill():
     drive.mcl.set_pose(truth @ from_planar(0.2, 0.1, 0.05), None)
     truth[2, 3] = 50
     assert is_right(drive.last(0.5), truth)
+
+
+def test_a_robot_without_odometry_can_switch_from_a_cloud_to_a_grid():
+    world = worlds.room(8, 6)
+    cloud = StoredMap({"cloud": point_layer(survey.cloud(world))})
+    drive = Drive(cloud, world=world, robot=Robot.carrying(Lidar()), parked=True)
+    drive.last(odometry=lambda _: None)
+    drive.mcl.set_map(Map(world))
+    assert drive.last(odometry=lambda _: None).map_id == Map(world).id
