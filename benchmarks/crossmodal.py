@@ -1,4 +1,4 @@
-"""A camera in a point cloud: python benchmarks/crossmodal.py TASK [TRIAL...|SEED]
+"""A camera in a point cloud: python benchmarks/crossmodal.py TASK TRIAL...|SEED [SITE...]
 
 track   `run` of each trial in its map.pcd, from four starts that are 1 m and 3 degrees off, and from wrong starts
 fused   `locate` of each trial in a coloured cloud that is fused from the depth images of its `mapping`
@@ -129,9 +129,11 @@ def fused(*trials):
         located(f"{trial.name}, depth", site, [(frame, poses[milliseconds(frame.stamp_ns)]) for frame in depths])
 
 
-def drive(seed):
+def drive(seed, *sites):
     robot = Robot.carrying(Camera(), rate=2.0)
     for name, fields in ("warehouse", ["intensity"]), ("warehouse", []), ("identical_aisles", ["intensity"]):
+        if sites and name not in sites:
+            continue
         world, label = getattr(worlds, name)(), f"{name} with {fields or 'no intensity'}"
         site = ready(StoredMap({CLOUD: scanned(world, *fields, beams=30_000)}))
         driving, carried, astray = (Scores(f"{label}, {part}") for part in ("1 m off", "kidnapped", "an aisle off"))

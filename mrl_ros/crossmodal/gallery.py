@@ -20,7 +20,7 @@ from mrl_ros.stored import AnyFrame, BuildOptions, StoredLayer
 
 CAMERA = Pinhole(np.array([[170.0, 0, 159.5], [0, 170, 159.5], [0, 0, 1]]), 320, 320)
 T_BASE_CAMERA: Transform = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 1.2], [0, 0, 0, 1]])  # above the floor
-HEADINGS, MOST_PLACES = 4, 400
+HEADINGS, FEWEST_PLACES, MOST_PLACES = 4, 30, 400
 LATTICE, LEAST_ROOM, LEAST_APART = 0.4, 0.3, 0.8  # metres
 FILLED = 0.2  # the least share of a view that shows something
 STORED, PREPARED = "views_", "atlas_"
@@ -60,7 +60,8 @@ def _places(points: Array) -> Array:
     np.maximum.at(highest, columns[len(spots) :], outline.patches[:, 2])
     spots = spots[(heights < lowest[own] + STOREY) | (heights < highest[own] - STOREY)]  # not on the roof
     room = floors.clearances(outline, spots, floors.STRAYS + 1)
-    apart = max(LEAST_APART, 2 * float(np.median(room.clip(0, 3))), LATTICE * math.sqrt(len(spots) / MOST_PLACES))
+    densest, sparsest = (LATTICE * math.sqrt(len(spots) / count) for count in (MOST_PLACES, FEWEST_PLACES))
+    apart = max(LEAST_APART, densest, min(2 * float(np.median(room.clip(0, 3))), sparsest))
     spots = spots[np.argsort(-room)[: (room > LEAST_ROOM).sum()]]
     return np.asarray(spots[one_per_voxel(spots, apart)])
 

@@ -17,14 +17,24 @@ from mrl_ros.parallel import on_all_cores
 FINEST, COARSEST, WANTED_DISCS = 0.01, 0.1, 1_000_000  # the cell is in metres
 NEIGHBOURS, COVERING, CHUNK = 12, 4, 50_000  # a disc reaches to the neighbour of that rank
 FLAT = 0.15  # the least variance over the next, among a disc's neighbours
-INNER, OUTER, ROUGH = 1.0, 0.3, 0.1  # sizes: full discs at a rim or in foliage would make things too wide
 OFF_CENTRE, ALONE = 0.25, 3.0  # a rim has its neighbours to one side, and a stray point has them far away
-INTENSITY_VOTES = 7  # neighbours whose median a disc takes: a LiDAR's beams differ in gain, which leaves stripes
 TILE = 24  # cells
 FARTHEST = 80.0  # metres
 PER_PIXEL = 3.0  # discs that are drawn of a far surface
 LIGHT = np.array([0.15, 0.4, 0.9], np.float32)
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class _Style(NamedTuple):
+    inner: float  # sizes of the discs within a surface, at its rim and in foliage
+    outer: float
+    rough: float
+    votes: int  # neighbours whose median shade a disc takes
+
+
+# Full discs make things too wide, but features need a picture without holes. A LiDAR's beams differ in gain, which
+# leaves stripes in its intensity.
+_COLOURED, _PLAIN = _Style(1.15, 0.5, 0.3, 1), _Style(1.0, 0.3, 0.1, 7)
 
 
 class Pinhole(NamedTuple):
@@ -69,7 +79,7 @@ class Surface:
         if len(centres) <= NEIGHBOURS:
             raise InputError(f"The cloud has only {len(centres)} distinct points. Check that it is in metres.")
         shades = np.bincount(numbers, _shades(cloud)) / np.bincount(numbers)
-        discs = _discs(centres, shades, 1 if "colour" in cloud else INTENSITY_VOTES)
+        discs = _discs(centres, shades, _COLOURED if "colour" in cloud else _PLAIN)
         if not np.ptp(discs[:, SHADE]):  # a bare cloud is lit, so that its corners show
             discs[:, SHADE] = np.abs(discs[:, NORMAL:RADIUS] @ LIGHT) + 0.5 * ~discs[:, NORMAL:RADIUS].any(axis=1)
         # Shuffled within each tile, so that any first few are a fair sample of it.
@@ -104,7 +114,7 @@ def _shades(cloud: Mapping[str, Array]) -> Array:
     return np.asarray(np.clip((intensity - low) / (high - low or 1.0), 0, 1))
 
 
-def _discs(centres: Array, shades: Array, votes: int) -> Array:
+def _discs(centres: Array, shades: Array, style: _Style) -> Array:
     from scipy.spatial import KDTree  # slow to import, and a cached map needs none
 
     tree, discs = KDTree(centres, balanced_tree=False), np.zeros((len(centres), SHADE + 1), np.float32)
@@ -113,14 +123,14 @@ def _discs(centres: Array, shades: Array, votes: int) -> Array:
         part = slice(start, start + CHUNK)
         distances, near = tree.query(centres[part], NEIGHBOURS)
         near = np.minimum(near, len(centres) - 1)
-        around, discs[part, SHADE] = centres[near], np.median(shades[near[:, :votes]], axis=1)
+        around, discs[part, SHADE] = centres[near], np.median(shades[near[:, : style.votes]], axis=1)
         inside = lengths(around.mean(axis=1) - centres[part]) < OFF_CENTRE * distances[:, -1]
         around -= around.mean(axis=1, keepdims=True)
         variances, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
         flat = variances[:, 0] < FLAT * variances[:, 1]
         discs[part, NORMAL:RADIUS], discs[part, RADIUS] = axes[:, :, 0] * flat[:, None], distances[:, COVERING]
         alone = distances[:, -1] > ALONE * np.median(distances[:, -1])
-        discs[part, RADIUS] *= np.where(flat, np.where(inside, INNER, OUTER), ROUGH) * ~alone
+        discs[part, RADIUS] *= np.where(flat, np.where(inside, style.inner, style.outer), style.rough) * ~alone
 
     on_all_cores(shape, range(0, len(centres), CHUNK))
     discs[:, :3] = centres
