@@ -1,6 +1,7 @@
 """A scene-coordinates map behind the sensor protocol."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,7 @@ from mrl_ros.stored import StoredLayer
 TRUST_BY_SCORE = (0.7, 0.85), (0.0, 1.0)  # by their score, as a share of that in training
 SUPPORT = 0.04, 0.14, 0.3, 0.7  # the share of the patches that agree, times that trust
 EVIDENCE, FIT, CONFLICT = (-12.0, 0.0, 15.0, 25.0), (0.1, 0.55, 0.85, 0.95), (0.35, 0.05, 0.0, 0.0)
+LOOK_ALIKE = 2.0  # evidence
 CAUTION = 2.5  # the head errs alike all over an image
 NEARBY = 25.0  # a squared Mahalanobis distance from the predicted pose
 
@@ -78,11 +80,11 @@ class CoordinateView(LearnedView):
     def _distinct(self, poses: list[Transform]) -> list[Match]:
         places: list[Match] = []
         for place in sorted(map(self._match, poses), key=lambda place: -place.evidence):
-            if not places or (
-                place.evidence > 0 and not any(same_place(place.T_map_base, p.T_map_base) for p in places)
-            ):
+            repeats = any(same_place(place.T_map_base, better.T_map_base) for better in places)
+            if not places or (place.evidence > 0 and not repeats):
                 places.append(place)
-        return places
+        # Between places that look the same, the head prefers whichever its training happened to show from nearby.
+        return [replace(each, evidence=places[0].evidence) if each.evidence > LOOK_ALIKE else each for each in places]
 
     def _match(self, T_map_camera: Transform) -> Match:
         fix = self._predictions.at(T_map_camera)

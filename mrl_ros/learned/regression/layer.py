@@ -15,8 +15,9 @@ from mrl_ros.results import Hint, Match
 from mrl_ros.sensor import View
 from mrl_ros.stored import StoredLayer
 
-CAUTION = 1.0  # from the expected length of the error in rendered views, to one sigma of each axis in real ones
-FAMILIAR = 0.8  # of the usual familiarity
+CAUTION = 1.3  # from the expected length of the error in rendered views, to one sigma of each axis in real ones
+# Of the usual familiarity: to propose a place, and to speak against others. A similar room comes between the two.
+FAMILIAR, WELL_KNOWN = 0.8, 1.0
 LONGEST_GAP_NS = SECOND
 # The evidence is never positive: it can only speak against the places that lie far from the regressed pose.
 EVIDENCE_BY_SIGMAS = (4.0, 8.0), (0.0, -5.0)
@@ -26,7 +27,7 @@ FIT, NO_FIT = 0.62, 0.0  # just enough to have a say among rival places
 class Guess(NamedTuple):
     pose: Array
     log_errors: Array
-    familiar: bool
+    familiarity: float
 
 
 class RegressionLayer(LearnedLayer):
@@ -43,7 +44,7 @@ class RegressionLayer(LearnedLayer):
         weights, (features, rays) = self.weights, self.patches(frame)
         patches, familiarity = recalled(weights, features)
         pose, log_errors = regressed(weights, attended(np, weights, patches, rays))
-        return Guess(pose, log_errors, familiarity > FAMILIAR * self._usual)
+        return Guess(pose, log_errors, familiarity / self._usual)
 
     def follow(self, frame: Frame, guess: Guess) -> Array:
         """The pose of the next frame of a drive."""
@@ -64,7 +65,7 @@ class RegressionView(LearnedView):
         return self._layer.guess(self.frame)
 
     @cached_property
-    def _in_sequence(self) -> Match:
+    def in_sequence(self) -> Match:
         return self._match(self._layer.follow(self.frame, self._guess))
 
     def search(self, hint: Hint | None) -> Transform:
@@ -74,21 +75,23 @@ class RegressionView(LearnedView):
         return [self._match(self._guess.pose)]
 
     def track(self, guesses: Transform, covariance: Array) -> list[Match]:
-        if not self._guess.familiar:
+        if self._guess.familiarity < FAMILIAR:
             return [Match(guesses[0], NO_FIX, 0.0, NO_FIT, 0.0, 1.0)]
-        match = self._in_sequence
+        match = self.in_sequence
         change = difference(match.T_map_base, guesses[0])
         sigmas = (change @ np.linalg.solve(covariance + match.covariance, change)) ** 0.5
         evidence = float(np.interp(sigmas, *EVIDENCE_BY_SIGMAS))
-        return [match if evidence == 0 else Match(guesses[0], NO_FIX, evidence, NO_FIT, 0.0, 0.0)]
+        if evidence == 0:
+            return [match]
+        return [Match(guesses[0], NO_FIX, evidence if self._guess.familiarity > WELL_KNOWN else 0.0, NO_FIT, 0.0, 0.0)]
 
     def motion_since(self, earlier: View, guess: Transform) -> None:
         return None
 
     def _match(self, pose: Array) -> Match:
-        layer, (_, log_errors, familiar) = self._layer, self._guess
+        layer, (_, log_errors, familiarity) = self._layer, self._guess
         T_map_camera = as_transform(pose, layer.extent)
         T_map_camera[:3, 3] += layer.origin
         sigmas = CAUTION * np.exp(log_errors) * (layer.extent, 1.0)
         placed = pnp.for_base(T_map_camera, np.diag(np.repeat(sigmas, 3) ** 2), self.T_camera_base)
-        return Match(*placed, 0.0, FIT if familiar else NO_FIT, 0.0, float(not familiar))
+        return Match(*placed, 0.0, FIT if familiarity >= FAMILIAR else NO_FIT, 0.0, float(familiarity < FAMILIAR))

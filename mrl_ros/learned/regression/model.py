@@ -74,7 +74,8 @@ def remembered(xp: ModuleType, weights: Weights, pose: Numbers, errors: Numbers,
         blank = 0 * (pose[..., :1] * weights["lstm.bias"][: len(weights["lstm.bias"]) // 4])
         return Memory(pose, blank, blank)
     change = (pose - before.pose) / weights["step"]
-    gates = linear(weights, "lstm", xp.concatenate([xp.tanh(change), abs(change), errors, before.hidden], axis=-1))
+    inputs = [xp.tanh(change / 2), xp.log1p(abs(change)), errors, before.hidden]
+    gates = linear(weights, "lstm", xp.concatenate(inputs, axis=-1))
     take, keep, show, new = xp.moveaxis(gates.reshape(*gates.shape[:-1], 4, -1), -2, 0)
     cell = _gate(xp, keep) * before.cell + _gate(xp, take) * xp.tanh(new)
     hidden = _gate(xp, show) * xp.tanh(cell)

@@ -12,7 +12,7 @@ from mrl_ros.learned.regression.model import POSE, remembered
 
 HIDDEN = 16
 LENGTH, BATCH, STEPS, RATE = 8, 64, 200, 1e-2
-SPEEDS = np.log(0.05), np.log(2.0)  # a frame's motion, in usual errors
+SPEEDS = np.log(0.1), np.log(12.0)  # a frame's motion, in usual errors
 STEADY, LASTING = 0.9, 0.8  # the share of the velocity, and of the error, that is left in the next frame
 RELATIVE_WEIGHT = 0.5
 
@@ -26,7 +26,7 @@ def fit_sequences(fitter: Fitter, offsets: Array, log_errors: Array) -> None:
     fitter.add_linear("motion", HIDDEN, POSE, 0.1)
 
     def loss(weights: Weights) -> Tensor:
-        speeds = np.exp(rng.uniform(*SPEEDS, (BATCH, 1))) * step
+        speeds = np.repeat(np.exp(rng.uniform(*SPEEDS, (BATCH, 2))), [3, 6], axis=1) * step
         truths = fitter.tensor(np.cumsum(speeds * _lasting(rng.normal(size=(LENGTH, BATCH, POSE)), STEADY), axis=0))
         drawn = rng.integers(len(offsets), size=(LENGTH, BATCH))
         signs = rng.choice((-1, 1), (LENGTH, BATCH, POSE))
