@@ -110,9 +110,9 @@ def test_a_localized_robot_hands_its_fix_to_a_teammate():
     assert fleet.members[0].handed_fix("hall") is None  # its own fixes are no news to its localizer
 
 
-def straight_drives(count=8):
+def straight_drives(count=8, tracks=(1, 2)):
     log = Log()
-    for track in (1, 2):
+    for track in tracks:
         log.add(track, Start("robot", "laser", 0))
         for number in range(count):
             log.add(track, Patch(number, Gaussian(from_planar(5, 0, 0), EXACT) if number else None, 5.0, b"", 1, 0))
@@ -133,6 +133,18 @@ def test_three_loops_join_two_drives_and_contradictions_part_them():
     assert groups_after(log, layout, 9.0, [2]) == 1
     assert groups_after(log, layout, -9.0, [4, 5]) == 1
     assert groups_after(log, layout, -9.0, [6]) == 2
+    assert len(layout.refused) == 3
+
+
+def test_a_drive_is_parted_when_many_teammates_each_contradict_it_once():
+    log, layout = straight_drives(tracks=range(1, 6))
+    for track in range(1, 5):
+        for number in range(3 if track == 1 else 8):
+            log.add(track, Verdict(Key(track, number), Key(track + 1, number), Gaussian(np.eye(4), EXACT), 9.0))
+    for track in (3, 4, 5):
+        assert groups_after(log, layout, 9.0, []) == 1
+        log.add(1, Verdict(Key(1, track + 1), Key(track, track + 1), Gaussian(np.eye(4), EXACT), -9.0))
+    assert groups_after(log, layout, 9.0, []) == 2
     assert len(layout.refused) == 3
 
 

@@ -1,7 +1,7 @@
 """Where the patches lie: the log as a pose graph, and its solution."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,8 +17,10 @@ from mrl_ros.team.slack import Slack, Ways, slack_of
 
 MAP = -1  # in place of a patch's number, for the node that is a map
 MIN_LOOPS = 3  # to join two robots
-MIN_CLASHES = 3  # to part them again, if they are also half as many as the loops
+MIN_DENIED, DENIED_SHARE = 3, 0.5  # patches that part them again, and their share against those with a loop
 BATCH = 10  # loops that may wait for a solution while they bring no news
+
+Tie = tuple[int, int | None]  # of one stretch to another, or to all others
 
 
 @dataclass(eq=False)
@@ -164,22 +166,31 @@ class Layout:
         self._unsolved += 1 if edge.accepted else BATCH
 
     def _part_contradicted(self) -> None:
-        """Takes back the loops between two drives that turn out to contradict each other."""
-
-        def drives(edge: Edge) -> frozenset[int]:
-            return frozenset((self.stretch[edge.first], self.stretch[edge.second]))
-
-        denied = defaultdict[frozenset[int], set[int]](set)  # patches; one changed room may clash with many
-        for edge in self.clashes:
-            if self.group[edge.first] == self.group[edge.second] and len(drives(edge)) == 2 and self.allows(edge):
-                denied[drives(edge)] |= {edge.first, edge.second}
-        loops = Counter(drives(edge) for edge in self.edges if edge.accepted)
-        if parted := {
-            pair for pair in denied if loops[pair] and len(denied[pair]) >= max(2 * MIN_CLASHES, loops[pair])
-        }:
-            self.refused += [replace(edge, accepted=False) for edge in self.edges if drives(edge) in parted]
-            self.edges = [edge for edge in self.edges if drives(edge) not in parted]
+        """Takes back the loops of a drive that turns out to contradict another, or the rest of its group."""
+        clashes = [e for e in self.clashes if self.group[e.first] == self.group[e.second] and self.allows(e)]
+        denied, confirmed = self._patches_by_tie(clashes), self._patches_by_tie(e for e in self.edges if e.accepted)
+        shares = {tie: len(nodes) / len(confirmed[tie]) for tie, nodes in denied.items() if confirmed[tie]}
+        suspects = [tie for tie, share in shares.items() if share >= DENIED_SHARE and len(denied[tie]) >= MIN_DENIED]
+        if suspects:
+            worst = max(suspects, key=shares.__getitem__)
+            parted = {edge for edge in self.edges if any(tie == worst for tie, _ in self._ties(edge))}
+            self.refused += [replace(edge, accepted=False) for edge in self.edges if edge in parted]
+            self.edges = [edge for edge in self.edges if edge not in parted]
             self.solution, self._unsolved = None, BATCH
+
+    def _patches_by_tie(self, edges: Iterable[Edge]) -> defaultdict[Tie, set[int]]:
+        """Patches are counted, and not edges, as one changed room may clash with many."""
+        patches = defaultdict[Tie, set[int]](set)
+        for edge in edges:
+            for tie, node in self._ties(edge):
+                patches[tie].add(node)
+        return patches
+
+    def _ties(self, edge: Edge) -> Iterator[tuple[Tie, int]]:
+        for node, other in ((edge.first, edge.second), (edge.second, edge.first)):
+            if self.stretch[node] != self.stretch[other]:
+                yield (self.stretch[node], self.stretch[other]), node
+                yield (self.stretch[node], None), node
 
     def _graph(self, edges: Sequence[Edge]) -> PoseGraph:
         T = np.reshape([edge.pose.T for edge in edges], (-1, 4, 4))
