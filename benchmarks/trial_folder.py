@@ -1,4 +1,4 @@
-"""A trial: a folder with map.yaml or the bag `mapping`, and the bags `locate` and `run`, each with its answers beside it.
+"""A trial: a folder with map.yaml or the bag `mapping`, and the bags `locate` and `run`, with their answers.
 
 BAG.tum holds the reference poses. BAG.json lists the stamps of scans from other buildings (`outside`), and those at
 which the robot was carried somewhere else (`legs`). It also holds the metres and degrees for `right` and `wrong`.

@@ -158,8 +158,6 @@ def test_ambiguity_is_high_in_a_symmetric_room_and_low_once_it_is_furnished():
     furnished = Drawing(6, 4)
     furnished.box(1, 0.5, 2, 1)
     furnished.box(5.7, 1, 0.6, 0.8)
-    bare, telling = (
-        ambiguity(prepare_map(grid).layer("laser"), grid).cells for grid in (room(6, 4), furnished.grid())
-    )
+    bare, telling = (ambiguity(prepare_map(grid).layer("laser"), grid).cells for grid in (room(6, 4), furnished.grid()))
     assert np.median(bare[bare >= 0]) >= 40
     assert np.median(telling[telling >= 0]) < 5
