@@ -18,7 +18,7 @@ from mrl_ros.sensor import View
 from mrl_ros.stored import StoredLayer
 
 # A similar room puts similar things in similar places, so patches agree only as far as the head really knows them.
-TRUST_BY_SCORE = (0.7, 0.85), (0.0, 1.0)  # by their score, as a share of that in training
+TRUST_BY_SCORE = (0.78, 0.9), (0.0, 1.0)  # by their score, as a share of that in training
 SUPPORT = 0.04, 0.14, 0.3, 0.7  # the share of the patches that agree, times that trust
 EVIDENCE, FIT, CONFLICT = (-12.0, 0.0, 15.0, 25.0), (0.1, 0.55, 0.85, 0.95), (0.35, 0.05, 0.0, 0.0)
 LOOK_ALIKE = 2.0  # evidence

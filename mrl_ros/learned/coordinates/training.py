@@ -14,7 +14,7 @@ from mrl_ros.learned.lessons import Lessons, prepare_lessons
 from mrl_ros.learned.network import Weights, linear
 from mrl_ros.stored import BuildOptions, StoredLayer, Survey
 
-PATCHES, VIEWS_PER_SHOT = 432, 12
+PATCHES, VIEWS_PER_SHOT = 300, 12
 CHANNELS, WIDTH = 160, 256
 BATCH, EPOCHS, RATE, DECAY = 512, 1.0, 1e-3, 0.0
 NEIGHBOURS = 8  # the anchors that may stand for a patch

@@ -20,7 +20,8 @@ CAUTION = 1.3  # from the expected length of the error in rendered views, to one
 FAMILIAR, WELL_KNOWN = 0.8, 1.0
 LONGEST_GAP_NS = SECOND
 # The evidence is never positive: it can only speak against the places that lie far from the regressed pose.
-EVIDENCE_BY_SIGMAS = (4.0, 8.0), (0.0, -5.0)
+LEANING = -0.5  # enough to put a fresh guess before a stale one, and far too little to decide anything
+EVIDENCE_BY_SIGMAS = (2.0, 2.5, 4.0, 8.0), (0.0, LEANING, LEANING, -5.0)
 FIT, NO_FIT = 0.62, 0.0  # just enough to have a say among rival places
 
 
@@ -83,7 +84,9 @@ class RegressionView(LearnedView):
         evidence = float(np.interp(sigmas, *EVIDENCE_BY_SIGMAS))
         if evidence == 0:
             return [match]
-        return [Match(guesses[0], NO_FIX, evidence if self._guess.familiarity > WELL_KNOWN else 0.0, NO_FIT, 0.0, 0.0)]
+        if self._guess.familiarity < WELL_KNOWN:
+            evidence = max(evidence, LEANING)
+        return [Match(guesses[0], NO_FIX, evidence, NO_FIT, 0.0, 0.0)]
 
     def motion_since(self, earlier: View, guess: Transform) -> None:
         return None
