@@ -61,8 +61,8 @@ class Renderer:
             misfits[k, cv2.dilate(outside.astype(np.uint8), np.ones((3, 3))).ravel() > 0] = np.inf
         best, cell = np.maximum(misfits, SAME_SURFACE).argmin(axis=0), np.arange(len(points))
         misfit = misfits[best, cell]
-        owners = np.where(np.isfinite(misfit), best, -1).reshape(canvas.cells).astype(np.int16)
-        owners = cv2.resize(owners, canvas[:2], interpolation=cv2.INTER_NEAREST)
+        by_cell = np.where(np.isfinite(misfit), best, -1).reshape(canvas.cells).astype(np.int16)
+        owners = cv2.resize(by_cell, canvas[:2], interpolation=cv2.INTER_NEAREST)
         image = np.full((canvas.height, canvas.width, 3), rng.integers(40, 200), np.uint8)
         for k, shot in enumerate(self._shots[source] for source in sources):
             cv2.copyTo(canvas.painted(shot.image, shot.lens, pixels[k]), (owners == k).view(np.uint8), image)

@@ -31,7 +31,8 @@ class Predictions:
 
     def poses(self) -> list[Transform]:
         """Each from what the ones before it leave unexplained, so that look-alike places all show."""
-        poses, left = [], self._ties
+        poses: list[Transform] = []
+        left = self._ties
         while len(poses) < MOST_PLACES and len(left.rays) >= pnp.FEWEST:
             if (T := pnp.find_pose(left, np.median(left.points, axis=0), TRIES)) is None:
                 break
