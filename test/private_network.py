@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from mrl_ros.parallel import hold_libraries_to_one_thread
+
 CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
 MS_REC, MS_PRIVATE = 0x4000, 0x40000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
@@ -60,6 +62,7 @@ def _libc(function, *arguments):
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config):
     # Before conftest.py imports numpy, which starts threads.
+    hold_libraries_to_one_thread()
     early_config.stash[IS_PRIVATE] = enter()
     early_config.addinivalue_line("markers", "dds: talks over DDS, so runs only in the private network")
 

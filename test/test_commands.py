@@ -101,9 +101,9 @@ def test_a_malformed_scan_is_a_lost_row_and_tracking_goes_on(warehouse):
     [
         ("replay nothing.yaml run -o old.csv", "no map file"),
         ("replay broken.yaml run -o old.csv", "not valid YAML"),
-        ("replay run map.yaml -o old.csv", "not a map's YAML"),
+        ("replay run map.yaml -o old.csv", "it is no map folder"),
         ("locate map.yaml nothing -o old.csv", "no bag"),
-        ("locate map.yaml blind -o old.csv", "no sensor_msgs/msg/LaserScan"),
+        ("locate map.yaml blind -o old.csv", "holds no LaserScan"),
         ("locate map.yaml cut.mcap -o old.csv", "cut off"),
         ("locate map.yaml unmounted -o old.csv", "No transform links"),
         ("replay map.yaml skewed -o old.csv --report new.html", "after the newest transform"),

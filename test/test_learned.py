@@ -106,9 +106,9 @@ def test_scene_coordinates_track_and_notice_a_kidnapping(room, T_odom_base):
 
 
 def test_two_rooms_that_look_the_same_stay_ambiguous():
-    one = steps(CAMERA, DEPTH, poses=MAPPED[2:4])
+    one = steps(CAMERA, DEPTH, poses=MAPPED[1:5])
     other = [SimpleNamespace(**vars(step) | {"T_map_base": from_planar(20, 0, 0) @ step.T_map_base}) for step in one]
-    belief = located(Map(trained(SCENE_COORDINATES, [*one, *map(later, other)])), shot())
+    belief = located(Map(trained(SCENE_COORDINATES, [*one, *map(later, other)], views=64)), shot())
     assert belief.status is Status.AMBIGUOUS
     for truth in (HERE, from_planar(20, 0, 0) @ HERE):
         assert any(is_near(each.T_map_base, truth, 0.4, 6) for each in belief.hypotheses)
