@@ -38,6 +38,7 @@ class Backend:
         self._waiting: list[tuple[Belief, Measured]] = []
         self._solved_ns = self._newest_ns = 0
         self._urgent = False
+        self._informed = False  # by something that the filter weighs badly. Else a correction is one frame's noise
         self._correction: Transform = np.eye(4)  # from the filter's pose to the graph's, in the map's frame
 
     def process(self, belief: Belief) -> Belief:
@@ -72,9 +73,11 @@ class Backend:
             if not due and _within_leash(T_map_base, best):
                 return T_map_base
             if measured and _within_leash(T_map_base := window.add(self._waiting), best):
-                self._solved(belief, T_map_base.dot(inverse(best.T_map_base)))
+                self._informed |= self._urgent
+                self._solved(belief, T_map_base.dot(inverse(best.T_map_base)) if self._informed else np.eye(4))
                 return T_map_base
         self._window, self._made_for = Window(belief, self.settings.robust_kernel, planar=flat), made_for
+        self._informed = False
         self._solved(belief, np.eye(4))
         return best.T_map_base
 
