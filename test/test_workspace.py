@@ -10,7 +10,7 @@ import yaml
 from conftest import ROOT
 from lifecycle_msgs.srv import GetState
 from live_robot import PACKING, LiveRobot, Peer
-from mrl_ros_msgs.msg import MapAnnouncement, Status
+from mrl_ros_msgs.msg import MapAnnouncement, Status, TeamStatus
 
 from mrl_ros.nodes.qos import LATCHED
 from mrl_ros.sim.recording import write_bag
@@ -116,6 +116,15 @@ def test_replay_launch(ros, workspace, warehouse, warehouse_path, tmp_path):
     code, _ = ros.run(*workspace.launch("replay", map=warehouse_path, bag=tmp_path / "bag"))
     assert code == 0
     assert any(status.status == Status.LOCALIZED for status in statuses)
+
+
+@needs_launch
+def test_team_launch(ros, workspace, warehouse, warehouse_path):
+    robot = LiveRobot(ros, Simulator(warehouse, T_map_start=PACKING), "/ada", tf="/ada/tf")
+    statuses = Peer(ros).listen(TeamStatus, "/ada/mrl/team/status")
+    ros.launch(*workspace.launch("team", map=warehouse_path, namespace="ada"))
+    robot.connect().find_itself()
+    ros.until(lambda: statuses)
 
 
 def test_colcon_builds_with_symlinks_too(ros, workspace):
