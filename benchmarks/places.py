@@ -1,6 +1,6 @@
 """Place recognition on Gardens Point: recall, confidence, and search among 100,000 places.
 
-    python benchmarks/places.py ../shared/data [recall] [passes] [confidence] [scale] [--keep FOLDER]
+    python benchmarks/places.py DATA [recall] [passes] [confidence] [scale] [--keep FOLDER]
 
 `--keep` holds the images' patch features between runs. Times are CPU times; set OMP_NUM_THREADS=1.
 """
