@@ -127,6 +127,8 @@ class Odometer:
         self._seen_ns = frame.stamp_ns
         if Gaussian(*seen).spread < WELL_SEEN:
             self._blind, self._speed = 0.0, math.hypot(*self._velocity[:3])
+        else:  # along an axis that the frames cannot measure, the step is no better than a guess
+            unseen[:3, :3] += np.outer(change[:3], change[:3]) / 4
         if novelty(seen[0]) > KEYFRAME_NOVELTY:
             self._keyframe = _Keyframe(frame.source, view, self.T_path_base @ step)
         return Gaussian(step, unseen @ np.linalg.solve(unseen + seen[1], seen[1]) + odometry_motion(step).covariance)
