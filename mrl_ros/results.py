@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from mrl_ros.geometry import Array, Transform
+import numpy as np
+
+from mrl_ros.geometry import Array, Transform, inverse
 
 
 class Status(Enum):
@@ -46,6 +48,11 @@ class Match:
     fit: float  # share of the frame that the map explains
     conflict: float  # share of the frame that the map rules out
     unmapped: float  # share of the frame that lies where the map knows nothing
+
+    def motion_since(self, before: "Match") -> tuple[Transform, Array]:
+        """`T_before_base`, and its covariance along the earlier base's axes."""
+        turn = np.kron(np.eye(2), before.T_map_base[:3, :3])
+        return inverse(before.T_map_base) @ self.T_map_base, turn.T @ (before.covariance + self.covariance) @ turn
 
 
 @dataclass(frozen=True, eq=False)

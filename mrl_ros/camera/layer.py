@@ -106,9 +106,8 @@ class CameraView:
         judged = judged_near(self.query, T_map_camera, UNAIDED_METRES, UNAIDED_RADIANS)
         if judged.verdict.evidence <= 0:
             return None
-        now, turn = self._match(judged), np.kron(np.eye(2), before.T_map_base[:3, :3])
-        self._followed = now
-        return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
+        now = self._followed = self._match(judged)
+        return now.motion_since(before)
 
     def picture(self, T_map_base: Transform | None) -> Array:
         """RGB: the image beside the map's best keyframe for this pose, with their matches."""

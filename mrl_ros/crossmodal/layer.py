@@ -121,8 +121,8 @@ class ImageView:
         (now,) = self.track((before.T_map_base @ guess)[None], UNAIDED)
         if now.evidence <= 0:
             return None
-        self._followed, turn = now, np.kron(np.eye(2), before.T_map_base[:3, :3])
-        return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
+        self._followed = now
+        return now.motion_since(before)
 
     def picture(self, T_map_base: Transform | None) -> Array:
         """RGB: the image, and beside it the cloud as drawn from this pose."""

@@ -9,7 +9,7 @@ import numpy as np
 from mrl_ros.camera import pnp
 from mrl_ros.camera.searching import same_place
 from mrl_ros.frames import CameraFrame, Frame
-from mrl_ros.geometry import Array, Transform, difference, inverse
+from mrl_ros.geometry import Array, Transform, difference
 from mrl_ros.learned.coordinates.head import modes
 from mrl_ros.learned.coordinates.posing import Fix, Predictions
 from mrl_ros.learned.layer import NO_FIX, LearnedLayer, LearnedView, within
@@ -74,8 +74,7 @@ class CoordinateView(LearnedView):
         if any(len(places) != 1 for places in sure):
             return None
         (before,), (now,) = sure
-        turn = np.kron(np.eye(2), before.T_map_base[:3, :3])
-        return inverse(before.T_map_base) @ now.T_map_base, turn.T @ (before.covariance + now.covariance) @ turn
+        return now.motion_since(before)
 
     def _distinct(self, poses: list[Transform]) -> list[Match]:
         places: list[Match] = []
